@@ -60,7 +60,7 @@ def test_the_sample_has_the_lines_that_the_first_release_took(tmp_path, wanted):
     rows = [(f"ä\r{n}", f"b\u2028{n}") for n in range(20_000)]
     corpus = make_context(tmp_path, {"corpus": corpus_folder(tmp_path, rows)}).input("corpus")
     taken = [text for n, row in enumerate(rows) if n * wanted % len(rows) < wanted for text in row]
-    assert list(_sample(corpus, ["de", "en"], 2 * wanted)()) == taken
+    assert list(_sample(corpus, ["de", "en"], 2 * wanted)) == taken
 
 
 def test_the_sample_reaches_the_end_of_the_corpus(tmp_path):

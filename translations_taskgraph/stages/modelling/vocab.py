@@ -7,7 +7,7 @@ import sys
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from itertools import groupby
 
 from sentencepiece import (
@@ -73,7 +73,7 @@ def build_vocab(
         wanted = _Recipe(
             size, norm_rule or OWN_RULE, _common_characters(languages), size >= BYTE_FALLBACK_FROM
         )
-        sample = _sample(corpus, languages, sample_size)
+        sample = partial(_sample, corpus, languages, sample_size)
         # A trial's few lines cannot fill the vocabulary, but its models must have their real size.
         model, recipe = _train_nearest(sample, wanted, keep_size=bool(context.trial_lines))
         _warn_of_shortfalls(context, " and ".join(languages), wanted, recipe)
@@ -84,7 +84,7 @@ def build_vocab(
         context.report.setdefault("pieces", {}).update(dict.fromkeys(languages, recipe.size))
         vocab = SentencePieceProcessor(model_proto=model)
         for language in languages:
-            lines = list(_sample(corpus, [language], MEASURED_PAIRS)())
+            lines = list(_sample(corpus, [language], MEASURED_PAIRS))
             share = check_round_trip(context, vocab, language, lines)
             context.report.setdefault("unchanged", {})[language] = round(share, 4)
 
@@ -109,20 +109,16 @@ def _warn_of_shortfalls(context: Context, names: str, wanted: _Recipe, made: _Re
         )
 
 
-def _sample(corpus: Input, languages: Sequence[str], sentences: int) -> Sample:
+def _sample(corpus: Input, languages: Sequence[str], sentences: int) -> Iterator[str]:
     """Sample at most `sentences` in all, spread evenly over the corpus and its sides."""
     total = corpus_size(corpus, languages)
     wanted = min(total, max(1, sentences // len(languages)))
-
-    def sample() -> Iterator[str]:
-        # The sample's row k is the corpus's line k * total / wanted, rounded up.
-        lines = (-(-k * total // wanted) for k in range(wanted))
-        blocks = enumerate(read_blocks(corpus_paths(corpus, languages)))
-        for number, chosen in groupby(lines, lambda line: line // BLOCK_LINES):
-            columns = list(map(split_lines, next(block for n, block in blocks if n == number)))
-            yield from (each[line % BLOCK_LINES].decode() for line in chosen for each in columns)
-
-    return sample
+    # The sample's row k is the corpus's line k * total / wanted, rounded up.
+    lines = (-(-k * total // wanted) for k in range(wanted))
+    blocks = enumerate(read_blocks(corpus_paths(corpus, languages)))
+    for number, chosen in groupby(lines, lambda line: line // BLOCK_LINES):
+        columns = list(map(split_lines, next(block for n, block in blocks if n == number)))
+        yield from (each[line % BLOCK_LINES].decode() for line in chosen for each in columns)
 
 
 def _train_nearest(sample: Sample, recipe: _Recipe, keep_size: bool) -> tuple[bytes, _Recipe]:
