@@ -26,8 +26,9 @@ from translations_taskgraph.stages.data import (
     importing,
     merging,
 )
-from translations_taskgraph.stages.modelling import nbest, prepared_feed
-from translations_taskgraph.stages.modelling.feeding import ShuffledCorpus
+from translations_taskgraph.stages.modelling import nbest
+from translations_taskgraph.stages.modelling.feed import prepared_feed
+from translations_taskgraph.stages.modelling.feed.feeding import ShuffledCorpus
 from translations_taskgraph.stages.modelling.translating import NBEST
 from translations_taskgraph.stages.modelling.vocab import build_vocab
 from translations_taskgraph.stages.text.blocks import output_paths

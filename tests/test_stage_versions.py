@@ -28,7 +28,7 @@ def append(file, text):
 
 @pytest.mark.slow
 def test_comments_moves_and_code_that_no_stage_reaches_do_not_count(before, package):
-    append(package / "stages/modelling/curriculum.py", '# A comment.\n"""More words."""')
+    append(package / "stages/modelling/feed/curriculum.py", '# A comment.\n"""More words."""')
     append(package / "stages/text/corpus.py", "import wave\ndef unused():\n    return wave")
     append(package / "stages/environments/opustrainer.txt", "# A comment.")
     (package / "stages/text/corpus.py").rename(package / "stages/marian/texts.py")

@@ -6,9 +6,9 @@ import pytest
 from tests.stages.harness import corpus_folder, make_context
 from tests.stages.marian_toys import pairs
 from translations_taskgraph.stages.context import BadInput
-from translations_taskgraph.stages.modelling import curriculum, feeding
-from translations_taskgraph.stages.modelling.curriculum import Curriculum, Position, budget_of
-from translations_taskgraph.stages.modelling.feeding import Feed, ShuffledCorpus
+from translations_taskgraph.stages.modelling.feed import curriculum, feeding
+from translations_taskgraph.stages.modelling.feed.curriculum import Curriculum, Position, budget_of
+from translations_taskgraph.stages.modelling.feed.feeding import Feed, ShuffledCorpus
 from translations_taskgraph.stages.text.corpus import write_lines, write_rows
 
 TWO_STAGE = [

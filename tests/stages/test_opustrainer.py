@@ -18,9 +18,9 @@ from tests.support import wait_for
 from translations_taskgraph.config.languages import Language
 from translations_taskgraph.config.presets import modifiers
 from translations_taskgraph.stages.context import OutOfMemory, Stopped
-from translations_taskgraph.stages.modelling import curriculum, opustrainer
-from translations_taskgraph.stages.modelling.feeding import ShuffledCorpus
-from translations_taskgraph.stages.modelling.opustrainer import OpusTrainerFeed
+from translations_taskgraph.stages.modelling.feed import curriculum, opustrainer
+from translations_taskgraph.stages.modelling.feed.feeding import ShuffledCorpus
+from translations_taskgraph.stages.modelling.feed.opustrainer import OpusTrainerFeed
 from translations_taskgraph.stages.modelling.training import train_student
 from translations_taskgraph.stages.modelling.vocab import build_vocab
 from translations_taskgraph.stages.text.corpus import write_rows

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
 from tests.stages.toy_student import toy_pairs
-from translations_taskgraph.stages.modelling.piece_alignment import PieceAligner
+from translations_taskgraph.stages.modelling.feed.piece_alignment import PieceAligner
 from translations_taskgraph.stages.text.words import split_words
 
 

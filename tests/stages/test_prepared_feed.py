@@ -8,9 +8,9 @@ import pytest
 from tests.stages.harness import as_input, corpus_folder, make_context
 from tests.stages.marian_toys import contents
 from translations_taskgraph.stages.context import Stopped
-from translations_taskgraph.stages.modelling import feeding, prepared_feed
-from translations_taskgraph.stages.modelling.feeding import ShuffledCorpus
-from translations_taskgraph.stages.modelling.prepared_feed import (
+from translations_taskgraph.stages.modelling.feed import feeding, prepared_feed
+from translations_taskgraph.stages.modelling.feed.feeding import ShuffledCorpus
+from translations_taskgraph.stages.modelling.feed.prepared_feed import (
     columns_of,
     find_prepared,
     prepare_feed,

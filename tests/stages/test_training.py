@@ -8,8 +8,9 @@ from tests.stages.marian_toys import ONE_PHASE, TRAINING, contents, pairs
 from translations_taskgraph.stages.context import BadInput, Stopped
 from translations_taskgraph.stages.marian.files import model_settings
 from translations_taskgraph.stages.marian.names import CHECKPOINT
-from translations_taskgraph.stages.modelling import curriculum, trainer
-from translations_taskgraph.stages.modelling.prepared_feed import prepare_feed
+from translations_taskgraph.stages.modelling import trainer
+from translations_taskgraph.stages.modelling.feed import curriculum
+from translations_taskgraph.stages.modelling.feed.prepared_feed import prepare_feed
 from translations_taskgraph.stages.modelling.training import finetune_student, train_student
 from translations_taskgraph.stages.text.corpus import write_rows
 

@@ -244,7 +244,7 @@ phases:
   back-translation:
     feed-parallel:
       title: Prepare the backward model's feed
-      runs: [&feed {id: "prepared_feed:prepare_feed", path: "modelling.prepared_feed:prepare_feed"}]
+      runs: [&feed {id: "prepared_feed:prepare_feed", path: "modelling.feed.prepared_feed:prepare_feed"}]
       needs: [large]
       per: parallel
       speed: [{rate: 470_000, source: scaling}]

@@ -13,7 +13,7 @@ from translations_taskgraph.protocol.keys import derive_keys, keyed
 from translations_taskgraph.protocol.spec import Extension, Recipe, Spec
 from translations_taskgraph.runner.services import Json, Missing
 from translations_taskgraph.stages.modelling import budgets
-from translations_taskgraph.stages.modelling.curriculum import ORIGINAL, UNTIL, parse_amount
+from translations_taskgraph.stages.modelling.feed.curriculum import ORIGINAL, UNTIL, parse_amount
 
 
 class NoPrefix(Exception):

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from translations_taskgraph.config.marian.options import implied
-from translations_taskgraph.stages.modelling.curriculum import budget_of
+from translations_taskgraph.stages.modelling.feed.curriculum import budget_of
 
 PATIENCE = "early-stopping"
 OPTIONS = ("after", "after-batches", "after-epochs", PATIENCE)

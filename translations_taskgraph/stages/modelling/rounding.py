@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from translations_taskgraph.stages.marian.names import LOWER_IS_BETTER
-from translations_taskgraph.stages.modelling.curriculum import parse_amount
+from translations_taskgraph.stages.modelling.feed.curriculum import parse_amount
 
 _COUNTERS = {"u": "batches", "t": "labels-total", "e": "epochs"}
 _DIGITS = 7

@@ -12,9 +12,9 @@ from translations_taskgraph.stages.context import BadInput, Context, Stopped
 from translations_taskgraph.stages.marian.options import Options
 from translations_taskgraph.stages.marian.process import Marian, place
 from translations_taskgraph.stages.modelling.budgets import PATIENCE
-from translations_taskgraph.stages.modelling.curriculum import Curriculum, Round, parse_amount
 from translations_taskgraph.stages.modelling.divergence import LossWatch, check_weights
-from translations_taskgraph.stages.modelling.feeding import Feed, ShuffledCorpus
+from translations_taskgraph.stages.modelling.feed.curriculum import Curriculum, Round, parse_amount
+from translations_taskgraph.stages.modelling.feed.feeding import Feed, ShuffledCorpus
 from translations_taskgraph.stages.modelling.training_state import (
     MODEL,
     ROUND_START,

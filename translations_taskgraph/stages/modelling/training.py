@@ -22,15 +22,15 @@ from translations_taskgraph.stages.marian.files import (
 from translations_taskgraph.stages.marian.names import model_name, vocab_name
 from translations_taskgraph.stages.marian.options import DEFAULT_SEED, Options
 from translations_taskgraph.stages.modelling.budgets import advice
-from translations_taskgraph.stages.modelling.curriculum import (
+from translations_taskgraph.stages.modelling.feed.curriculum import (
     ORIGINAL,
     Curriculum,
     Phase,
     budget_of,
 )
-from translations_taskgraph.stages.modelling.feeding import Feed, ShuffledCorpus
-from translations_taskgraph.stages.modelling.opustrainer import Modifiers, OpusTrainerFeed
-from translations_taskgraph.stages.modelling.prepared_feed import columns_of, find_prepared
+from translations_taskgraph.stages.modelling.feed.feeding import Feed, ShuffledCorpus
+from translations_taskgraph.stages.modelling.feed.opustrainer import Modifiers, OpusTrainerFeed
+from translations_taskgraph.stages.modelling.feed.prepared_feed import columns_of, find_prepared
 from translations_taskgraph.stages.modelling.round_trip import check_round_trip
 from translations_taskgraph.stages.modelling.trainer import Trainer
 from translations_taskgraph.stages.modelling.training_state import TrainingState

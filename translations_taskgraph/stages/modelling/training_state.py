@@ -17,8 +17,8 @@ import yaml
 
 from translations_taskgraph.stages.context import BadInput, Context, Input
 from translations_taskgraph.stages.marian.names import CHECKPOINT, LOWER_IS_BETTER, model_name
-from translations_taskgraph.stages.modelling.curriculum import Position
 from translations_taskgraph.stages.modelling.divergence import check_weights
+from translations_taskgraph.stages.modelling.feed.curriculum import Position
 from translations_taskgraph.stages.modelling.rounding import unrounded
 
 MODEL, OPTIMIZER, OPTIONS, PROGRESS = CHECKPOINT

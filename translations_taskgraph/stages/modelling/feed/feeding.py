@@ -13,8 +13,8 @@ from pathlib import Path
 import zstandard
 
 from translations_taskgraph.stages.context import Context
-from translations_taskgraph.stages.modelling.piece_alignment import PieceAligner
-from translations_taskgraph.stages.modelling.prepared_feed import (
+from translations_taskgraph.stages.modelling.feed.piece_alignment import PieceAligner
+from translations_taskgraph.stages.modelling.feed.prepared_feed import (
     BLOCK_LINES,
     PreparedBlocks,
     compress,

@@ -23,8 +23,8 @@ import yaml
 from translations_taskgraph.config.languages import Language
 from translations_taskgraph.stages import environments
 from translations_taskgraph.stages.context import Context, OutOfMemory, Stopped, Transient
-from translations_taskgraph.stages.modelling import opustrainer_main, piece_alignment
-from translations_taskgraph.stages.modelling.feeding import Feed, ShuffledCorpus
+from translations_taskgraph.stages.modelling.feed import opustrainer_main, piece_alignment
+from translations_taskgraph.stages.modelling.feed.feeding import Feed, ShuffledCorpus
 
 TOOL = "opustrainer"
 FIRST_BLOCK_LINES = 10_000
