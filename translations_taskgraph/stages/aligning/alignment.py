@@ -5,7 +5,6 @@ Writes `tokens.<language>.zst`, the words of each line with spaces between them,
 `priors.zst` lists a source word, a target word and how often they were linked.
 """
 
-import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -14,6 +13,7 @@ from translations_taskgraph.stages.aligning.worker import LINKS, PRIORS, TOKENS,
 from translations_taskgraph.stages.context import Context
 from translations_taskgraph.stages.text.corpus import (
     ALIGNMENTS,
+    concatenate,
     corpus_size,
     tokens_name,
     write_lines,
@@ -54,10 +54,6 @@ def _join_tasks(context: Context) -> None:
 
 
 def _join(parts: Iterable[Path], target: Path) -> None:
-    """zstd files joined end to end are one zstd file, so nothing is compressed again."""
-    with target.open("wb") as joined:
-        for part in parts:
-            with part.open("rb") as file:
-                shutil.copyfileobj(file, joined)
+    concatenate(parts, target)
     if not target.stat().st_size:
         write_lines(target, [])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 from importlib import import_module
-from itertools import islice
 from pathlib import Path
 
 from translations_taskgraph.config.languages import Language
@@ -19,7 +18,7 @@ from translations_taskgraph.stages.text.blocks import (
 )
 from translations_taskgraph.stages.text.corpus import SCORES, corpus_paths, corpus_size
 from translations_taskgraph.stages.text.funnel import DROPPED, Funnel
-from translations_taskgraph.stages.text.rounds import Rounds, blocks_in
+from translations_taskgraph.stages.text.rounds import write_kept
 from translations_taskgraph.stages.text.sampling import sample_rows
 
 UNUSUAL_SHARE, UNUSUAL_LINES = 0.1, 5
@@ -55,15 +54,8 @@ def _clean(context: Context, opuscleaner: object, trusted: bool | None, has_sour
         from translations_taskgraph.stages.data.cleaners.opuscleaner import clean
 
         cleaned = partial(clean, context, given=opuscleaner)
-    rounds = Rounds(context, "cleaning", blocks_in(total), Funnel())
-    funnel, blocks = rounds.state, islice(read_blocks(paths), rounds.skipped, None)
-    while rounds.left:
-        with rounds.next(len(paths)) as write:
-            for block, counts in cleaned(rounds.take(blocks)):
-                write(block)
-                funnel.add(counts)
-                context.progress(done=funnel.lines_in, total=total)
-    rounds.join(output_paths(context))
+    blocks = read_blocks(paths)
+    funnel = write_kept(context, "cleaning", blocks, total, cleaned, output_paths(context))
     funnel.publish(context)
     _warn_of_losses(context, funnel)
     _warn_of_other_languages(context, paths, total)

@@ -1,7 +1,8 @@
 """Drop the worst-scored share of a corpus, keeping the order of the rest."""
 
 from collections.abc import Iterator
-from itertools import compress, islice
+from functools import partial
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from translations_taskgraph.stages.text.blocks import (
 )
 from translations_taskgraph.stages.text.corpus import corpus_paths, corpus_size
 from translations_taskgraph.stages.text.funnel import Funnel
-from translations_taskgraph.stages.text.rounds import Rounds, blocks_in
+from translations_taskgraph.stages.text.rounds import write_kept
 from translations_taskgraph.stages.text.scores import parse_scores, scores_path
 
 Ranks = NDArray[np.uint32]
@@ -43,16 +44,8 @@ def drop_worst(context: Context, fraction: float) -> None:
             ties -= len(tied)
             yield block, keep
 
-    rounds = Rounds(context, "filtering", blocks_in(lines), Funnel())
-    funnel = rounds.state
-    selected = map_in_order(_select, islice(marked(ties), rounds.skipped, None), context.cpus)
-    while rounds.left:
-        with rounds.next(len(context.languages)) as write:
-            for block, counts in rounds.take(selected):
-                write(block)
-                funnel.add(counts)
-                context.progress(done=funnel.lines_in, total=lines)
-    rounds.join(output_paths(context))
+    select = partial(map_in_order, _select, cpus=context.cpus)
+    funnel = write_kept(context, "filtering", marked(ties), lines, select, output_paths(context))
     funnel.publish(context)
 
 

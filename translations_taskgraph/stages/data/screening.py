@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from importlib import import_module
 from itertools import chain, islice
 from typing import Any
@@ -29,7 +30,6 @@ from translations_taskgraph.stages.text.blocks import (
     decode,
     encode,
     map_in_order,
-    output_paths,
 )
 from translations_taskgraph.stages.text.corpus import (
     corpus_name,
@@ -39,7 +39,7 @@ from translations_taskgraph.stages.text.corpus import (
 )
 from translations_taskgraph.stages.text.faults import loops
 from translations_taskgraph.stages.text.funnel import DROPPED, Funnel
-from translations_taskgraph.stages.text.rounds import Rounds, blocks_in
+from translations_taskgraph.stages.text.rounds import write_kept
 
 TRIED_SENTENCES = 32
 UNUSUAL_SHARE = 0.1
@@ -155,16 +155,9 @@ def screen(context: Context, max_dropped: float, backward: bool = False) -> None
         while column := encode(islice(sources, BLOCK_LINES)):
             yield [column, encode(islice(replies, BLOCK_LINES))]
 
-    rounds = Rounds(context, "screening", blocks_in(total), Funnel())
-    funnel, left = rounds.state, islice(blocks(), rounds.skipped, None)
-    screened = map_in_order(Screen(languages), left, context.cpus)
-    while rounds.left:
-        with rounds.next(2) as write:
-            for block, counts in rounds.take(screened):
-                write(block)
-                funnel.add(counts)
-                context.progress(done=funnel.lines_in, total=total)
-    rounds.join(output_paths(context)[:: -1 if backward else 1])
+    screened = partial(map_in_order, Screen(languages), cpus=context.cpus)
+    targets = [context.out / corpus_name(language) for language in languages]
+    funnel = write_kept(context, "screening", blocks(), total, screened, targets)
     funnel.publish(dataclasses.replace(context, languages=languages))
     _require(funnel, max_dropped, "too few of the model's translations are usable")
     if funnel.dropped.total() > UNUSUAL_SHARE * total:

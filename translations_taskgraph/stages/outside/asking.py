@@ -1,7 +1,6 @@
 """Have a server translate many sentences, a few at a time, without paying for any twice."""
 
 import json
-import shutil
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -13,7 +12,7 @@ from typing import Any
 from translations_taskgraph.stages.context import Context, Stopped
 from translations_taskgraph.stages.outside.description import REPLIES, Description
 from translations_taskgraph.stages.outside.server import Reply, Server
-from translations_taskgraph.stages.text.corpus import write_lines
+from translations_taskgraph.stages.text.corpus import concatenate, write_lines
 from translations_taskgraph.stages.text.spreading import recompress
 
 Sentences = Callable[[int], Iterator[str]]
@@ -188,11 +187,9 @@ class _SavedReplies:
             (start, middle), (_, end) = self._spans[-2:]
             if middle - start > min(2 * (end - middle), 100_000):
                 return
-            with self._file(start, end).open("wb") as whole:
-                for part in self.files()[-2:]:
-                    with part.open("rb") as data:
-                        shutil.copyfileobj(data, whole)
-                    part.unlink()
+            concatenate(parts := self.files()[-2:], self._file(start, end))
+            for part in parts:
+                part.unlink()
             self._spans[-2:] = [[start, end]]
 
     def _file(self, start: int, end: int) -> Path:

@@ -5,6 +5,7 @@ is safe in a TSV column and in any tool.
 """
 
 import io
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from itertools import zip_longest
@@ -54,6 +55,14 @@ def create_bytes(path: Path, threads: int = 1) -> Iterator[IO[bytes]]:
     compressor = zstandard.ZstdCompressor(level=3, threads=min(max(threads, 1), MOST_THREADS))
     with path.open("wb") as raw, compressor.stream_writer(raw) as writer:
         yield writer
+
+
+def concatenate(parts: Iterable[Path], target: Path) -> None:
+    """zstd files joined end to end are one zstd file, so nothing is compressed again."""
+    with target.open("wb") as whole:
+        for part in parts:
+            with part.open("rb") as file:
+                shutil.copyfileobj(file, whole, BUFFER)
 
 
 def read_lines(path: Path) -> Iterator[str]:

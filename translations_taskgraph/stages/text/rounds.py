@@ -5,8 +5,7 @@ joined files have the same bytes however often the work was stopped.
 """
 
 import pickle
-import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from math import ceil
@@ -15,7 +14,8 @@ from typing import Generic, TypeVar
 
 from translations_taskgraph.stages.context import Context, Stopped, link_or_copy
 from translations_taskgraph.stages.text.blocks import BLOCK_LINES, Block, create_blocks
-from translations_taskgraph.stages.text.corpus import BUFFER
+from translations_taskgraph.stages.text.corpus import concatenate
+from translations_taskgraph.stages.text.funnel import Funnel
 
 ROUND_BLOCKS = 512
 """Four million lines: minutes of the slowest such work."""
@@ -90,11 +90,8 @@ class Rounds(Generic[State]):
         for column, target in enumerate(targets):
             if self.count == 1:
                 link_or_copy(self._file(0, column), target)
-                continue
-            with target.open("wb") as whole:
-                for file in self.files(column):
-                    with file.open("rb") as part:
-                        shutil.copyfileobj(part, whole, BUFFER)
+            else:
+                concatenate(self.files(column), target)
 
     def _file(self, number: int, column: int) -> Path:
         return self._context.work / f"round-{self._name}-{number}-{column}.zst"
@@ -104,3 +101,24 @@ class Rounds(Generic[State]):
             self._saved = self.done
             position = f"{self._name}, round {self.done} of {self.count}"
             self._context.checkpoint(sorted(self._context.work.glob("round-*")), position)
+
+
+def write_kept(
+    context: Context,
+    name: str,
+    blocks: Iterable[Item],
+    total: int,
+    sift: Callable[[Iterator[Item]], Iterable[tuple[Block, Funnel]]],
+    targets: Sequence[Path],
+) -> Funnel:
+    """Write what `sift` keeps of the `total` lines in `blocks`, and add up what it drops."""
+    rounds = Rounds(context, name, blocks_in(total), Funnel())
+    funnel, left = rounds.state, islice(blocks, rounds.skipped, None)
+    while rounds.left:
+        with rounds.next(len(targets)) as write:
+            for block, counts in sift(rounds.take(left)):
+                write(block)
+                funnel.add(counts)
+                context.progress(done=funnel.lines_in, total=total)
+    rounds.join(targets)
+    return funnel
