@@ -4,7 +4,7 @@ import json
 import re
 import time
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -93,6 +93,19 @@ def load_translator(context: Context, folder: Path, gpu_types: Sequence[str]) ->
     )
 
 
+def in_batches(lengths: Mapping[int, int], options: Options) -> Iterator[list[int]]:
+    """Group sentences' places in order. As in Marian, `mini-batch-words` overrides `mini-batch`."""
+    words, batch, size = options["mini-batch-words"], [], 0
+    for place, length in lengths.items():
+        batch.append(place)
+        size += length if words else 1
+        if size >= (words or options["mini-batch"]):
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
 class _Search:
     def __init__(
         self, translator: Any, source: Any, target: Any, options: Options, nbest: bool
@@ -130,19 +143,10 @@ class _Search:
         yield lines
 
     def _batches(self, sources: list[list[int]]) -> Iterator[list[int]]:
-        """As in Marian, `mini-batch-words` takes the place of `mini-batch`."""
         places = [place for place, pieces in enumerate(sources) if pieces]
         if self._options["maxi-batch-sort"] != "none":
             places.sort(key=lambda place: -len(sources[place]))
-        words, batch, size = self._options["mini-batch-words"], [], 0
-        for place in places:
-            batch.append(place)
-            size += len(sources[place]) + 1 if words else 1
-            if size >= (words or self._options["mini-batch"]):
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
+        return in_batches({place: len(sources[place]) + 1 for place in places}, self._options)
 
     def _start(self, sources: list[list[int]]) -> list[Any]:
         limit = round(self._options["max-length-factor"] * (max(map(len, sources)) + 1))

@@ -9,7 +9,12 @@ from statistics import fmean
 from typing import Any
 
 from translations_taskgraph.stages.context import Context, Input, link_or_copy
-from translations_taskgraph.stages.marian.ctranslate2 import POLL_SECONDS, failure, load_translator
+from translations_taskgraph.stages.marian.ctranslate2 import (
+    POLL_SECONDS,
+    failure,
+    in_batches,
+    load_translator,
+)
 from translations_taskgraph.stages.outside.description import CUT_OFF, Description, reply_line
 from translations_taskgraph.stages.outside.tokens import Tokenizer
 
@@ -56,7 +61,8 @@ class ConvertedModel:
     def _translate(self, sources: list[list[str]]) -> Iterator[list[str]]:
         replies = [""] * len(sources)
         running: deque[tuple[list[int], int, list[Any]]] = deque()
-        batches = deque(self._batches(sources))
+        order = sorted(range(len(sources)), key=lambda place: -len(sources[place]))
+        batches = deque(in_batches({place: len(sources[place]) for place in order}, self._options))
         while batches or running:
             # Enough to keep each device busy, and few enough for a stop to be prompt.
             while batches and len(running) <= 2 * self._translator.num_translators:
@@ -71,18 +77,6 @@ class ConvertedModel:
                 is_cut = len(tokens) >= limit - 1 or len(sources[place]) > self._longest
                 replies[place] = reply_line(self._tokenizer.text(tokens), CUT_OFF * is_cut)
         yield replies
-
-    def _batches(self, sources: list[list[str]]) -> Iterator[list[int]]:
-        """As in Marian, `mini-batch-words` takes the place of `mini-batch`."""
-        words, batch, size = self._options["mini-batch-words"], [], 0
-        for place in sorted(range(len(sources)), key=lambda place: -len(sources[place])):
-            batch.append(place)
-            size += len(sources[place]) if words else 1
-            if size >= (words or self._options["mini-batch"]):
-                yield batch
-                batch, size = [], 0
-        if batch:
-            yield batch
 
     def _start(self, sources: list[list[str]]) -> tuple[int, list[Any]]:
         options, start = self._options, self._tokenizer.start
