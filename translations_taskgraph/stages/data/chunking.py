@@ -1,7 +1,6 @@
 """Split a corpus into chunks to translate, and join their translations in order."""
 
 from collections.abc import Sequence
-from itertools import pairwise
 from pathlib import Path
 
 from translations_taskgraph.stages.context import BadInput, Context
@@ -14,14 +13,14 @@ from translations_taskgraph.stages.text.corpus import (
     open_bytes,
     read_lines,
     uneven,
+    write_lines,
 )
+from translations_taskgraph.stages.text.spreading import span
 
 
 def chunk_sizes(lines: int, count: int) -> list[int]:
     """Divide `lines` among `count` chunks, whose sizes differ by one at most."""
-    return [
-        end - start for start, end in pairwise(-(-lines * n // count) for n in range(count + 1))
-    ]
+    return [len(span((number, count), lines)) for number in range(1, count + 1)]
 
 
 def split(context: Context, sides: Sequence[str], count: int) -> None:
@@ -73,8 +72,7 @@ def join(context: Context, original: str) -> None:
 def _fill_blanks(translations: Path, originals: Path) -> None:
     """A trial's model may write nothing at all, which would leave the later stages no text."""
     pairs = list(zip(read_lines(translations), read_lines(originals), strict=True))
-    with create_bytes(translations) as out:
-        out.write("".join(f"{new.strip() or old}\n" for new, old in pairs).encode())
+    write_lines(translations, (new.strip() or old for new, old in pairs))
 
 
 def _language(context: Context, side: str) -> str:

@@ -5,6 +5,7 @@ import json
 import math
 import struct
 import uuid
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -113,15 +114,14 @@ def _tag(written: str) -> str:
 
 
 def _statistics(items: dict[str, Item]) -> dict[str, int]:
-    found = {"parameters": 0}
+    found = Counter(parameters=0)
     for name, item in items.items():
         if not name.endswith("_QuantMultA"):
             part = "embeddings" if name.endswith("Wemb") else name.partition("_")[0]
             count = math.prod(item.shape)
             added = {"parameters": count, f"{part}_parameters": count}
-            for key, amount in (added | {f"{part}_bytes": len(item.data)}).items():
-                found[key] = found.get(key, 0) + amount
-    return found
+            found.update(added | {f"{part}_bytes": len(item.data)})
+    return dict(found)
 
 
 def _sha256(content: bytes) -> str:
