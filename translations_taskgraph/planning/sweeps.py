@@ -113,14 +113,17 @@ class SweepPlan:
     gpu_types: list[OnGpuType] = field(default_factory=list)
 
     @property
+    def tasks(self) -> list[PlannedTask]:
+        return [task for plan in self.experiments for task in plan.tasks]
+
+    @property
     def estimate(self) -> Estimate:
         return total_of([plan.estimate for plan in self.experiments])
 
     @property
     def saved(self) -> Saving:
-        tasks = [task for plan in self.experiments for task in plan.tasks]
-        owners = {task.key: task for task in reversed(tasks) if task.action == "run"}
-        spared = [owners[task.key] for task in tasks if task.shared_with]
+        owners = {task.key: task for task in reversed(self.tasks) if task.action == "run"}
+        spared = [owners[task.key] for task in self.tasks if task.shared_with]
         figures = ("hours", "gpu_hours", "cost_usd")
         return Saving(len(spared), *(round(sum(getattr(t, f) for t in spared), 6) for f in figures))
 
@@ -137,6 +140,10 @@ class SweepPlan:
         whole = {"estimate": self.estimate, "saved": self.saved, "warnings": self.warnings}
         whole["gpu_types"] = self.gpu_types
         return {"experiments": experiments, **msgspec.to_builtins(whole)}
+
+
+def plans_in(plan: Plan | SweepPlan) -> list[Plan]:
+    return plan.experiments if isinstance(plan, SweepPlan) else [plan]
 
 
 def total_of(estimates: list[Estimate]) -> Estimate:

@@ -87,8 +87,13 @@ def check(configs: Configs, online: bool = False, assignments: Assignments = ())
 
     `online` also asks each source whether it has what the config names.
     """
+    loaded = load_experiments(_written(configs), None, _texts(assignments))
+    return check_loaded(loaded.configs, online)
+
+
+def check_loaded(configs: Iterable[Config], online: bool = False) -> list[Problem]:
     together = Findings()
-    for config in load_experiments(_written(configs), None, _texts(assignments)).configs:
+    for config in configs:
         findings = _check(config, online)
         together.errors += findings.errors
         together.warnings += findings.warnings
@@ -153,5 +158,4 @@ def plan(
 
 
 def _gpu_tasks(result: Plan | SweepPlan) -> list[PlannedTask]:
-    plans = result.experiments if isinstance(result, SweepPlan) else [result]
-    return [task for each in plans for task in each.tasks if task.gpus and task.action == "run"]
+    return [task for task in result.tasks if task.gpus and task.action == "run"]

@@ -65,9 +65,8 @@ def train(
         while True:
             plan = plan_of(request, place.services, site)
             if max_cost is not None or limit:
-                plans = plan.experiments if isinstance(plan, SweepPlan) else [plan]
                 option = "--max-spend" if limit else "--max-cost"
-                require_prices(option, plan.unpriced_pools, (t for p in plans for t in p.tasks))
+                require_prices(option, plan.unpriced_pools, plan.tasks)
             if max_cost is not None and plan.estimate.cost_usd > max_cost:
                 raise ConfigError.of(
                     f"the estimated cost of ${plan.estimate.cost_usd:,.4g} is above --max-cost "

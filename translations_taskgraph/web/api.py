@@ -11,7 +11,7 @@ from translations_taskgraph.config.model import TASK_ID_PATTERN
 from translations_taskgraph.config.places import place_named
 from translations_taskgraph.config.problems import ConfigError, show
 from translations_taskgraph.config.sweeps import Experiments
-from translations_taskgraph.planning.sweeps import related_groups, sweep_of
+from translations_taskgraph.planning.sweeps import plans_in, related_groups, sweep_of
 from translations_taskgraph.queue.home import Home
 from translations_taskgraph.runner.services import Json, Missing
 from translations_taskgraph.runs.places import Place
@@ -23,7 +23,7 @@ from translations_taskgraph.web import drafts
 from translations_taskgraph.web.controls import Controls
 from translations_taskgraph.web.documents import Documents
 from translations_taskgraph.web.downloads import Downloads
-from translations_taskgraph.web.plans import RemoteSets, given_models, plan_document, plans_in
+from translations_taskgraph.web.plans import RemoteSets, given_models, plan_document
 from translations_taskgraph.web.side_by_side import SideBySide
 from translations_taskgraph.web.tasks import run_state, task_details
 from translations_taskgraph.web.translation import translate

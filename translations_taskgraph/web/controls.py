@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 from translations_taskgraph.config.problems import ConfigError, Problem
 from translations_taskgraph.config.sweeps import Experiments
 from translations_taskgraph.planning.plan import Plan
-from translations_taskgraph.planning.sweeps import SweepPlan
+from translations_taskgraph.planning.sweeps import SweepPlan, plans_in
 from translations_taskgraph.queue.home import Home
 from translations_taskgraph.runs.control import to_rerun
 from translations_taskgraph.runs.places import request_for
@@ -19,7 +19,6 @@ from translations_taskgraph.runs.stopping import SpendingLimit, require_prices
 from translations_taskgraph.runs.sweeps import plan_of, sweep_request
 from translations_taskgraph.runs.training import resume
 from translations_taskgraph.system.files import write_atomically
-from translations_taskgraph.web.plans import plans_in
 
 _PRICE_TOLERANCE = 1.01
 LOG = "dashboard.log"
@@ -63,8 +62,7 @@ class Controls:
                 "shown; look at the new plan, and launch again"
             )
         if max_spend is not None:
-            tasks = (task for each in plans_in(plan) for task in each.tasks)
-            require_prices("a spending limit", plan.unpriced_pools, tasks)
+            require_prices("a spending limit", plan.unpriced_pools, plan.tasks)
         members = zip(plans_in(plan), request.members or [request], strict=True)
         warnings = [each for member in members for each in self._place.check(*member)]
         group_id, carried_on = self._place.start(request)

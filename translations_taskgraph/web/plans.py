@@ -8,31 +8,27 @@ from translations_taskgraph.config.problems import Findings, Problem, in_order
 from translations_taskgraph.config.sources.names import Dataset
 from translations_taskgraph.config.stages import STAGES
 from translations_taskgraph.planning.plan import Plan, PlannedTask
-from translations_taskgraph.planning.sweeps import SweepPlan
+from translations_taskgraph.planning.sweeps import SweepPlan, plans_in
 from translations_taskgraph.runner.services import Json
 from translations_taskgraph.runs.reading.reader import Reader
 from translations_taskgraph.stages.downloads.download import shown
 
 
-def plans_in(plan: Plan | SweepPlan) -> list[Plan]:
-    return plan.experiments if isinstance(plan, SweepPlan) else [plan]
-
-
 def plan_document(plan: Plan | SweepPlan, reader: Reader) -> Json:
     """A task that a sweep's experiments share counts once."""
-    tasks = [task for each in plans_in(plan) for task in each.tasks if not task.shared_with]
-    is_sweep = isinstance(plan, SweepPlan)
+    tasks = [task for task in plan.tasks if not task.shared_with]
+    sweep = plan if isinstance(plan, SweepPlan) else None
     return {
         "stages": _stages(tasks),
         "models": _models(tasks, reader),
         "estimate": plan.estimate,
-        "warnings": list(dict.fromkeys(w for each in plans_in(plan) for w in each.warnings)),
+        "warnings": list(dict.fromkeys(plan.warnings)),
         "data": list(dict.fromkeys(size for each in plans_in(plan) for size in each.data)),
         "unpriced_pools": plan.unpriced_pools,
         "tokens": sum(task.tokens for task in tasks),
         "are_tokens_priced": all(task.tokens_usd is not None for task in tasks),
-        "experiments": list(map(_experiment, plans_in(plan))) if is_sweep else [],
-        "saved": plan.saved if isinstance(plan, SweepPlan) else None,
+        "experiments": list(map(_experiment, sweep.experiments)) if sweep else [],
+        "saved": sweep.saved if sweep else None,
     }
 
 

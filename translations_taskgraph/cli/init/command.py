@@ -183,7 +183,8 @@ def _checked(text: str, folder: Path) -> tuple[Config, list[Problem]]:
         draft.write(text)
         draft.flush()
         try:
-            return load_config(draft.name), _by_option(planning.check(Path(draft.name)))
+            config = load_config(draft.name)
+            return config, _by_option(planning.check_loaded([config]))
         except ConfigError as error:
             raise ConfigError(_by_option(error.errors), _by_option(error.warnings)) from None
 
