@@ -15,7 +15,7 @@ from translations_taskgraph.config.problems import ConfigError
 from translations_taskgraph.queue.home import Home
 from translations_taskgraph.runner.tools import mismatched_tools
 from translations_taskgraph.stages.context import BadInput
-from translations_taskgraph.system.files import replacing
+from translations_taskgraph.system.files import write_atomically
 
 if TYPE_CHECKING:
     from translations_taskgraph.stages.delivery.remote_settings import FirefoxModel
@@ -53,8 +53,7 @@ def _write(files: dict[str, bytes], folder: Path) -> list[str]:
                 raise ConfigError.of(f"another {path} is already there; choose another folder")
         folder.mkdir(parents=True, exist_ok=True)
         for path, content in targets.items():
-            with replacing(path) as draft:
-                draft.write_bytes(content)
+            write_atomically(path, content)
     except OSError as error:
         raise ConfigError.of(f"cannot write to {folder}: {error}") from None
     return list(map(str, targets))

@@ -4,7 +4,7 @@ A key without a default here takes the preset's (`presets/*.yml`).
 """
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct, field
 
@@ -413,3 +413,10 @@ class Settings(Section, frozen=True, kw_only=True):
     estimates: Annotated[Estimates, doc("What is known of the data beforehand.")] = Estimates()
     release: Annotated[Release | None, doc("What a model must reach to be shipped.")] = None
     publish: Annotated[Publish | None, doc("Where the model goes in SageMaker.")] = None
+
+    @property
+    def reuses_nothing(self) -> bool:
+        return self.fresh or self.trial
+
+
+AnyConfig = TypeVar("AnyConfig", bound=Settings)

@@ -4,14 +4,14 @@ import json
 import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote, urlsplit
 
 import yaml
 from msgspec.structs import asdict, replace
 
 from translations_taskgraph.config.languages import Language
-from translations_taskgraph.config.model import PretrainedModel, Settings
+from translations_taskgraph.config.model import AnyConfig, PretrainedModel, Settings
 from translations_taskgraph.config.sources.addresses import HUB
 
 TYPES = ("huggingface", "openai")
@@ -20,7 +20,6 @@ HUB_PREFIX = "hf:"
 CONFIG, CARD = "config.json", "README.md"
 FORCING = ("m2m_100", "mbart")
 """These families mark a source with its language, and start a translation with the target's."""
-AnyConfig = TypeVar("AnyConfig", bound=Settings)
 
 # The encoder-decoders for text that CTranslate2 converts, by their `model_type`.
 _CONVERTED = "bart m2m_100 marian mbart mt5 pegasus t5 t5gemma t5gemma2 umt5".split()

@@ -1,10 +1,10 @@
 """What a trial changes in a config. All else, from model sizes to pools, stays the real run's."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 from msgspec.structs import fields, replace
 
-from translations_taskgraph.config.model import MarianArgs, Settings
+from translations_taskgraph.config.model import AnyConfig, MarianArgs
 from translations_taskgraph.config.outside_models import outside_models
 from translations_taskgraph.config.schema import strict_schema
 
@@ -17,8 +17,6 @@ _REPORTS = 10
 _LENGTH_FACTOR = 1.25
 """A model of a few updates never ends a sentence. This holds it to a trained model's lengths."""
 _DECODING = {"train-teacher": "decoding_teacher", "train-backwards": "decoding_backward"}
-
-AnyConfig = TypeVar("AnyConfig", bound=Settings)
 
 
 def cut_down(config: AnyConfig) -> AnyConfig:

@@ -17,8 +17,7 @@ from translations_taskgraph.runs.reading.records import Task
 from translations_taskgraph.runs.reading.status import all_tasks, find_task
 from translations_taskgraph.runs.reading.sweeps import group_status, runs_in, tasks_in
 from translations_taskgraph.runs.state import BROKEN, OnProgress, Run
-from translations_taskgraph.runs.stopping import SpendingLimit
-from translations_taskgraph.runs.stopping import stop as stop
+from translations_taskgraph.runs.stopping import SpendingLimit, stop
 from translations_taskgraph.runs.training import resume, see_through
 
 

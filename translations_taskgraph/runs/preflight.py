@@ -26,7 +26,7 @@ def check_machine(plan: Plan, graph: Graph) -> list[Problem]:
     from translations_taskgraph.launchers.hardware import Hardware
     from translations_taskgraph.stages.marian.cublas import load_cublas
 
-    specs = [graph.nodes[task.label].spec for task in plan.tasks if task.action == "run"]
+    specs = _running(plan, graph)
     wanted: dict[str, str | None] = dict.fromkeys(_LIBRARIES if specs else ())
     for spec in specs:
         wanted |= spec.recipe.tools
@@ -48,11 +48,10 @@ def check_machine(plan: Plan, graph: Graph) -> list[Problem]:
 def check_publishing(plan: Plan, graph: Graph) -> None:
     """If the run will publish, raise ConfigError unless we can use the bucket and SageMaker."""
     stages = stages_making("servable", "published")
-    running = [task.label for task in plan.tasks if task.action == "run" and task.stage in stages]
-    if running:
+    if specs := [spec for spec in _running(plan, graph) if spec.stage in stages]:
         from translations_taskgraph.aws.models import why_not_publishable  # Slow to import.
 
-        given = graph.nodes[running[-1]].spec.arguments  # The last task needs the most.
+        given = specs[-1].arguments  # The last task needs the most.
         if problem := why_not_publishable(given.get("hosting") or given["storage"]):
             message = f"{problem}. To train without publishing, use --target-stage all-pr-pipeline"
             raise ConfigError([Problem("publish", None, message)], plan.warnings)
@@ -60,11 +59,16 @@ def check_publishing(plan: Plan, graph: Graph) -> None:
 
 def check_tokens(plan: Plan, config: Config, graph: Graph) -> list[Problem]:
     """Raise ConfigError if a server that the run needs refuses it. Return warnings."""
-    specs = [graph.nodes[task.label].spec for task in plan.tasks if task.action == "run"]
     findings = Findings(config.origin.locations)
-    check_servers(config, findings, [spec.arguments.get("server") for spec in specs])
+    check_servers(
+        config, findings, [spec.arguments.get("server") for spec in _running(plan, graph)]
+    )
     findings.raise_errors()
     return findings.warnings
+
+
+def _running(plan: Plan, graph: Graph) -> list[Spec]:
+    return [graph.nodes[task.label].spec for task in plan.tasks if task.action == "run"]
 
 
 def _unwritable(spec: Spec) -> Problem | None:
