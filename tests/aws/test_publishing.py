@@ -15,10 +15,10 @@ from tests.aws.toy_exports import container, onward_pairs, run
 from tests.stages.harness import make_context
 from tests.stages.toy_student import toy_pairs
 from tests.support import REPOSITORY, as_json, translations, write_config
-from translations_taskgraph.config.hashing import sha256_of
 from translations_taskgraph.stages.context import BadInput, OutOfAttempts, Transient
 from translations_taskgraph.stages.delivery import model_archive, model_sources, publishing
 from translations_taskgraph.stages.delivery.model_archive import servable
+from translations_taskgraph.system.files import sha256_of
 
 pytestmark = [pytest.mark.aws, pytest.mark.slow]
 

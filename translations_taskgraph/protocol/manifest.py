@@ -8,10 +8,9 @@ from typing import Any
 
 import msgspec
 
-from translations_taskgraph.config.hashing import sha256_of
 from translations_taskgraph.protocol.keys import digest
 from translations_taskgraph.stages.text.funnel import DROPPED
-from translations_taskgraph.system.files import sync, write_atomically
+from translations_taskgraph.system.files import sha256_of, sync, write_atomically
 
 # A run's `artifacts` folder is published as `public/`.
 ARTIFACTS = "artifacts"

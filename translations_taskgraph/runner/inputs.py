@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
 
-from translations_taskgraph.config.hashing import sha256_of
 from translations_taskgraph.protocol.manifest import Describer, is_intact
 from translations_taskgraph.protocol.spec import Source, Spec
 from translations_taskgraph.runner.stores.base import Damaged, Store
 from translations_taskgraph.stages.context import BadInput, Input
+from translations_taskgraph.system.files import sha256_of
 
 
 class Fetcher:

@@ -1,1 +1,1 @@
-"""Atomic writes and file locks. These import only the standard library."""
+"""Atomic writes, file hashes and file locks. These import only the standard library."""

@@ -1,10 +1,17 @@
-"""Write a file so that, after a crash or a power cut, it is whole or as it was."""
+"""Hash a file, or write one so that, after a crash or a power cut, it is whole or as it was."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+
+def sha256_of(path: Path) -> str:
+    """Return what stands for a file's content in keys and manifests."""
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def sync(path: Path) -> None:

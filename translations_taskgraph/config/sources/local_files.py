@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from translations_taskgraph.config.checks.publishing import chained_locations
-from translations_taskgraph.config.hashing import sha256_of
 from translations_taskgraph.config.outside_models import HUB_PREFIX
 from translations_taskgraph.config.problems import Findings, KeyPath, nearest, show
 from translations_taskgraph.config.reading.spellings import section
 from translations_taskgraph.config.sources.names import MONO_LISTS, Dataset, is_url
 from translations_taskgraph.config.sources.starting_student import RUN_PREFIX, STUDENT, run_named
+from translations_taskgraph.system.files import sha256_of
 
 LocalFiles = dict[str, dict[str, str]]
 """The `path` and `sha256` of each local file, by its location as the config writes it."""

@@ -9,11 +9,11 @@ from typing import Any
 
 import yaml
 
-from translations_taskgraph.config.hashing import sha256_of
 from translations_taskgraph.stages.context import Context, Transient
 from translations_taskgraph.stages.delivery.buckets import Bucket, open_bucket
 from translations_taskgraph.stages.marian.names import CHECKPOINT
 from translations_taskgraph.stages.text.corpus import METRICS
+from translations_taskgraph.system.files import sha256_of
 
 INDEX = "index.json"
 PROBE = ".trial"

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from translations_taskgraph.aws.s3 import Folder
 from translations_taskgraph.config.checks.publishing import ARCHIVE_SUFFIX
-from translations_taskgraph.config.hashing import sha256_of
 from translations_taskgraph.stages.context import BadInput, link_or_copy
 from translations_taskgraph.stages.delivery.archive_identity import content_identity
 from translations_taskgraph.stages.delivery.model_archive import ARCHIVE, Servable
 from translations_taskgraph.stages.firefox.export_format import METADATA, MODEL_CARD, listed_files
+from translations_taskgraph.system.files import sha256_of
 
 Fetch = Callable[[str], Path]
 """Gives a local file for a location, or raises BadInput."""
