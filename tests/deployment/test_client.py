@@ -431,7 +431,7 @@ def test_local_files_and_unknown_runs_are_refused(site, tmp_path, command):
     assert (error["path"], error["file"]) == ("datasets.train[1]", str(config))
     assert "url_ dataset" in error["message"]
     assert "nothing has been started on" in command("status", status=2).err
-    assert "there is no task group" in command("status", "nonsense", status=2).err
+    assert "there is no run" in command("status", "nonsense", status=2).err
     assert "not the task group of a training run" in command("cancel", site.decision, status=2).err
 
 

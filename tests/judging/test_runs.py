@@ -58,7 +58,7 @@ def test_a_name_or_a_prefix_stands_for_an_id(released, capsys):
     planned = plan("finished.yml", start_stage="export", previous_groups=["finished"])
     assert f"from group {run_id}" in {task.reason for task in planned.tasks}
     assert 'did you mean "finished"?' in said(capsys, "status", "finishd", status=2).err
-    assert "no task group or experiment" in said(capsys, "gc", "--keep-group", "", status=2).err
+    assert "no run or experiment" in said(capsys, "gc", "--keep-group", "", status=2).err
 
 
 def test_a_name_means_its_latest_run_but_not_of_several_pairs(pretend, tmp_path, capsys):

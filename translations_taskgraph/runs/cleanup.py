@@ -112,7 +112,7 @@ def _tasks_of(group: str, queue: Queue, home: Home) -> list[str]:
 
 def _kept(groups: dict[str, list[str]], queue: Queue, keep: int, named: list[str]) -> list[str]:
     if unknown := [group for group in named if group not in groups]:
-        raise ConfigError.of(f"there is no task group {unknown[0]}; nothing was freed")
+        raise ConfigError.of(f"there is no run {unknown[0]}; nothing was freed")
     kept, exported = [], set()
     seen: Counter[Experiment] = Counter()
     for group, tasks in groups.items():

@@ -80,7 +80,7 @@ class _PlainLines:
     def show(self, run: Run) -> None:
         if run.task_group_id != self._group:
             self._group = run.task_group_id
-            self._print(f"task group {run.task_group_id}")
+            self._print(f"run {run.task_group_id}")
         if run.waiting_for and run.waiting_for != self._waiting_for:
             self._waiting_for = run.waiting_for
             self._print(waiting_text(run))

@@ -8,7 +8,7 @@ from translations_taskgraph.cli.output import count, duration, table
 from translations_taskgraph.cli.views.trial_view import trial_text
 from translations_taskgraph.config.stages import stages_making
 from translations_taskgraph.launchers.rehearsal import Kill
-from translations_taskgraph.runs.judging.results import TITLES, with_margin
+from translations_taskgraph.runs.judging.results import TITLES, deciding_metric, with_margin
 from translations_taskgraph.runs.state import BROKEN, Change, Metric, Run, TaskReport
 
 _STATES = ("completed", "running", "pending", "waiting", "stopped", "cancelled", *BROKEN)
@@ -104,8 +104,7 @@ def results_text(run: Run) -> str:
 
 
 def _changes_text(changes: list[Change]) -> str:
-    """As `compare` does, this judges by COMET where that is scored, or else by chrF."""
-    metric = "comet" if any(each.metric == "comet" for each in changes) else "chrf"
+    metric = deciding_metric({each.metric for each in changes})
 
     def line(change: Change) -> str:
         verdict = "better than" if change.delta > 0 else "worse than"

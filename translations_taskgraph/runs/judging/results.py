@@ -1,5 +1,6 @@
 """What `evaluate` and `compare` return. The terminal, the HTML page and the JSON are views."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -133,7 +134,7 @@ class Comparison(Evaluation):
     sentences: list[ChangedSentence]
     """For each other system and test set: the largest gains, and then the largest losses."""
     deciding_metric: str
-    """The metric of the verdicts that people are shown: COMET where it is scored, or chrF."""
+    """The metric of the verdicts that people are shown."""
 
     def difference(self, system: str, dataset: str, metric: str = "chrf") -> Difference:
         found = {(each.system, each.dataset, each.metric): each for each in self.differences}
@@ -154,5 +155,11 @@ class Comparison(Evaluation):
         ]
 
 
+def deciding_metric(scored: Container[str]) -> str:
+    return "comet" if "comet" in scored else "chrf"
+
+
 def with_margin(score: float, low: float, high: float) -> str:
+    """A run stores two decimals. Starting from those, `train` and `compare` show one figure."""
+    score, low, high = (round(figure, 2) for figure in (score, low, high))
     return f"{score:.1f} ±{(high - low) / 2:.1f}"

@@ -24,6 +24,7 @@ from translations_taskgraph.runs.judging.results import (
     Evaluation,
     Score,
     Verdict,
+    deciding_metric,
 )
 from translations_taskgraph.runs.judging.settings import differing_settings
 from translations_taskgraph.runs.judging.systems import (
@@ -102,7 +103,7 @@ def compare(
             differences=[each for pair in pairs for each in _differences(*pair)],
             settings=differing_settings(runs),
             sentences=[each for pair in pairs for each in _changed_sentences(*pair)],
-            deciding_metric="comet" if "comet" in outputs[0][0].measured else "chrf",
+            deciding_metric=deciding_metric(outputs[0][0].measured),
         )
 
 
@@ -244,8 +245,8 @@ def _test_sets(
 
 def _scores(output: _Output) -> Iterator[Score]:
     for metric, each in output.measured.items():
-        score, low, high = (round(figure, 4) for figure in (each.score, each.low, each.high))
-        yield Score(output.system, output.test.name, metric, score, low, high, each.signature)
+        figures = each.score, each.low, each.high
+        yield Score(output.system, output.test.name, metric, *figures, each.signature)
 
 
 def _differences(base: _Output, other: _Output) -> Iterator[Difference]:

@@ -42,4 +42,4 @@ def find_run(reader: Reader, text: str | None) -> str:
 def no_such_run(text: str, experiments: Iterable[str] = ()) -> ConfigError:
     guess = nearest(text, experiments)
     advice = f"did you mean {show(guess)}?" if guess else "`translations runs` lists them"
-    return NoSuchRun.of(f"there is no task group or experiment {show(text)}; {advice}")
+    return NoSuchRun.of(f"there is no run or experiment {show(text)}; {advice}")

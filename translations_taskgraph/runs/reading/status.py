@@ -57,7 +57,7 @@ def all_tasks(reader: Reader, run_id: str) -> list[Task]:
     """The run's tasks, after any that they wait for. Raises ConfigError if it is not a run."""
     action = reader.action(run_id) if re.fullmatch(TASK_ID_PATTERN, run_id) else None
     if not (action and action.status.task_group_id):
-        raise ConfigError.of(f"there is no task group {run_id}")
+        raise ConfigError.of(f"there is no run {run_id}")
     if not action.is_done:
         return [action]
     if not reader.plan(run_id):
@@ -78,7 +78,7 @@ def find_task(reader: Reader, run_id: str, label: str) -> Task:
     if len(matches) == 1:
         return matches[0]
     advice = suggest(label, [task.planned.label for task in matches or tasks])
-    raise ConfigError.of(f"group {run_id} has no task labelled {show(label)}{advice}")
+    raise ConfigError.of(f"run {run_id} has no task labelled {show(label)}{advice}")
 
 
 def _has_news(task: Task) -> bool:
