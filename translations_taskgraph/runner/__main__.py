@@ -12,9 +12,9 @@ from translations_taskgraph.protocol import exit_status
 from translations_taskgraph.protocol.layout import DEFINITION, WORK, Layout
 from translations_taskgraph.protocol.manifest import ARTIFACTS, FAILURE, MANIFEST, write_json
 from translations_taskgraph.protocol.spec import Spec, spec_of
-from translations_taskgraph.runner import worker
+from translations_taskgraph.runner import failures, worker
 from translations_taskgraph.runner.attempt import Attempt
-from translations_taskgraph.runner.failures import POLICIES, Failure, backoff_seconds, may_retry
+from translations_taskgraph.runner.failures import Failure
 from translations_taskgraph.runner.secrets import load_secret
 from translations_taskgraph.runner.stores.base import Store
 from translations_taskgraph.runner.stores.folder import FolderStore
@@ -33,7 +33,7 @@ def main() -> int:
     folder, task_id = Path.cwd(), os.environ["TASK_ID"]
     try:
         spec, store = _launched(folder) if (folder / DEFINITION).exists() else _on_taskcluster()
-        earlier = store.earlier_failures()
+        earlier = failures.counted_failures(store.failure_reports())
     except (BadInput, Transient) as error:
         print(f"error: {error}")
         is_early = int(os.environ["RUN_ID"]) < _RUNS_TO_START
@@ -48,7 +48,7 @@ def main() -> int:
     failure = supervise(
         lambda: Attempt(task_id, spec, folder, store, machine),
         Watchdog(task_id, spec, folder, machine),
-        delay=backoff_seconds(earlier),
+        delay=failures.backoff_seconds(earlier),
     )
     # Few programs say so when a write fails for lack of room.
     if failure and failure.kind == "bug" and shutil.disk_usage(folder).free < _NEARLY_FULL_BYTES:
@@ -99,8 +99,8 @@ def _instructions(definition: dict[str, Any]) -> Spec:
 
 
 def _report(failure: Failure, earlier: list[str], file: Path) -> int:
-    retry = may_retry(failure.kind, earlier)
-    advice = "Another attempt follows." if retry else POLICIES[failure.kind].advice
+    retry = failures.may_retry(failure.kind, earlier)
+    advice = "Another attempt follows." if retry else failures.POLICIES[failure.kind].advice
     print(f"error ({failure.kind}): {failure.message}\n{advice}".strip(), flush=True)
     write_json(file, failure._asdict() | {"retry": retry})
     return exit_status.RETRY if retry else exit_status.FAILED

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from translations_taskgraph.protocol.manifest import Manifest
 
@@ -63,7 +63,8 @@ class Store(Protocol):
     def drop_checkpoints(self, key: str) -> None: ...
 
     def announce_resume(self, position: str) -> None:
-        """Let those who follow the run see it before the attempt ends."""
+        """Tell those who follow the run, unless they can read the progress file as it grows."""
+        return
 
-    def earlier_failures(self) -> list[str]:
-        """The kind of failure of each earlier run of this task that reported one."""
+    def failure_reports(self) -> Iterator[Any]:
+        """The report of each earlier run of this task that left one, oldest first."""

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -19,8 +20,7 @@ from translations_taskgraph.protocol.manifest import (
     read_manifest,
     write_json,
 )
-from translations_taskgraph.runner.failures import counted_failures
-from translations_taskgraph.runner.stores.base import Checkpoint, Damaged
+from translations_taskgraph.runner.stores.base import Checkpoint, Damaged, Store
 from translations_taskgraph.runner.stores.remote_outputs import bring
 from translations_taskgraph.stages.context import link_or_copy
 from translations_taskgraph.system.files import write_atomically
@@ -29,7 +29,7 @@ from translations_taskgraph.system.locks import lock_if_possible
 _KEPT_CHECKPOINTS = 2
 
 
-class FolderStore:
+class FolderStore(Store):
     def __init__(self, layout: Layout, task_id: str) -> None:
         self.layout = layout
         self.task_id = task_id
@@ -110,15 +110,10 @@ class FolderStore:
     def drop_checkpoints(self, key: str) -> None:
         shutil.rmtree(self.layout.checkpoints / key, ignore_errors=True)
 
-    def announce_resume(self, position: str) -> None:
-        """The progress file, which says so, can be read as it grows."""
-
-    def earlier_failures(self) -> list[str]:
-        reports = []
+    def failure_reports(self) -> Iterator[Any]:
         for run in numbered(self.layout.task(self.task_id)):
             with suppress(OSError, ValueError):
-                reports.append(json.loads((run / ARTIFACTS / FAILURE).read_bytes()))
-        return counted_failures(reports)
+                yield json.loads((run / ARTIFACTS / FAILURE).read_bytes())
 
 
 def _copy(folder: Path, name: str, target: Path) -> None:

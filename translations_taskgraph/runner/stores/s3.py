@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -18,7 +19,6 @@ from translations_taskgraph.protocol.manifest import (
     read_manifest,
 )
 from translations_taskgraph.runner import worker
-from translations_taskgraph.runner.failures import counted_failures
 from translations_taskgraph.runner.stores.base import Checkpoint, Damaged, Store
 from translations_taskgraph.stages.context import Transient
 
@@ -121,16 +121,11 @@ class S3Store(Store):
     def drop_checkpoints(self, key: str) -> None:
         self._checkpoints(key).delete_below()
 
-    def announce_resume(self, position: str) -> None:
-        """The progress file, which says so, is uploaded as it grows."""
-
-    def earlier_failures(self) -> list[str]:
-        reports = []
+    def failure_reports(self) -> Iterator[Any]:
         for run_id in range(self._run_id):
             with suppress(FileNotFoundError):
                 report = self._bucket.attempt(self._task_id, run_id) / ARTIFACTS / FAILURE
-                reports.append(json.loads(report.read()))
-        return counted_failures(reports)
+                yield json.loads(report.read())
 
 
 def _manifests(names: list[str]) -> list[str]:

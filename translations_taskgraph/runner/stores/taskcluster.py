@@ -22,7 +22,6 @@ from translations_taskgraph.protocol.manifest import (
     read_manifest,
 )
 from translations_taskgraph.runner.artifact_parts import Part, cut
-from translations_taskgraph.runner.failures import counted_failures
 from translations_taskgraph.runner.services import (
     PUBLIC,
     Json,
@@ -181,14 +180,10 @@ class TaskclusterStore(Store):
         with suppress(Transient):
             self._upload(RESUMED, msgspec.json.encode({"resumed_from": position}))
 
-    def earlier_failures(self) -> list[str]:
-        reports = []
+    def failure_reports(self) -> Iterator[Any]:
         for run_id in range(self._run_id):
             with suppress(Missing, ValueError):
-                reports.append(
-                    retrying(partial(self._services.read_json, self._task_id, FAILURE, run_id))
-                )
-        return counted_failures(reports)
+                yield retrying(partial(self._services.read_json, self._task_id, FAILURE, run_id))
 
     def _find(self, path: str) -> str | None:
         if not self._index_root:
