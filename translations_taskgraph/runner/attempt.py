@@ -52,14 +52,13 @@ class Attempt:
         self._fetcher = Fetcher(store, self._scratch / "inputs", self._describer)
         self._stopping = threading.Event()
         self._tracker = Tracker(task_id, spec, self._scratch / "tracking.jsonl", self._stopping)
-        self._can_save = False
-        self._finishing = False
+        self._ends_on_signal = True
 
     def stop(self, *signal_details: Any) -> None:
         """The SIGTERM handler. A resumable stage saves its work; anything else ends here."""
         already = self._stopping.is_set()
         self._stopping.set()
-        if not (already or self._can_save or self._finishing):
+        if self._ends_on_signal and not already:
             raise Stopped("stopped by a signal")
 
     def run(self) -> None:
@@ -79,7 +78,7 @@ class Attempt:
         self._tracker.publish(manifest, inputs)
 
     def close(self) -> None:
-        self._finishing = True
+        self._ends_on_signal = False
         self._tracker.abandon()
 
     def _take_earlier(self, key: str) -> Manifest | None:
@@ -137,10 +136,10 @@ class Attempt:
         context = self._context(monitor)
         context.journal = self._store.journal(key, spec.keys.key) if spec.resumable else None
         stage = _stage_function(spec.recipe.run)
-        self._can_save = spec.resumable
+        self._ends_on_signal = not spec.resumable
         self._tracker.start_training(monitor.restored_tracking)
         stage(context, **spec.arguments)
-        self._finishing = True
+        self._ends_on_signal = False
         local_files(spec)  # A file that changed while it was read would poison this key.
         files = {file.name: self._describer.describe(file) for file in sorted(self._out.iterdir())}
         notes_file = self._scratch / NOTES
@@ -186,7 +185,7 @@ class Attempt:
         return self._fetcher.input(source), extends.ending
 
     def _publish(self, manifest: Manifest) -> None:
-        self._finishing = True
+        self._ends_on_signal = False
         for file in self._out.iterdir():
             file.chmod(0o444)
         shutil.move(self._out, self._artifacts / OUTPUTS)

@@ -8,8 +8,9 @@ import time
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Any, NoReturn, Protocol
+from typing import NoReturn
 
+from translations_taskgraph.runner.attempt import Attempt
 from translations_taskgraph.runner.failures import Failure, classify
 from translations_taskgraph.runner.watching.processes import (
     end_with_parent,
@@ -25,15 +26,7 @@ _MESSAGE_LENGTH = 4000  # The report must fit into a pipe, even with every chara
 _STOPPED = Failure("pre-empted", "stopped by a signal")
 
 
-class Work(Protocol):
-    def run(self) -> None: ...
-
-    def stop(self, *signal_details: Any) -> None: ...
-
-    def close(self) -> None: ...
-
-
-def supervise(make_work: Callable[[], Work], watchdog: Watchdog, delay: float) -> Failure | None:
+def supervise(make_work: Callable[[], Attempt], watchdog: Watchdog, delay: float) -> Failure | None:
     """Wait `delay` seconds, then do the work. Nothing that it started outlives this call."""
     signal.pthread_sigmask(signal.SIG_BLOCK, _WATCHED)
     if signal.sigtimedwait(STOP_SIGNALS, delay):
@@ -60,7 +53,7 @@ def supervise(make_work: Callable[[], Work], watchdog: Watchdog, delay: float) -
     return cause or Failure("bug", f"the stage crashed with status {status}")
 
 
-def _work(make_work: Callable[[], Work], parent: int, report: int) -> NoReturn:
+def _work(make_work: Callable[[], Attempt], parent: int, report: int) -> NoReturn:
     status = 1
     try:
         end_with_parent(signal.SIGKILL, parent)
