@@ -14,16 +14,12 @@ def load_secret(environment: MutableMapping[str, str]) -> None:
     account of its own for the bucket.
     """
     for name in environment.get(VARIABLE, "").split():
-        _load(name, environment)
-
-
-def _load(name: str, environment: MutableMapping[str, str]) -> None:
-    values = _from_aws(name) if name.startswith("arn:") else _from_taskcluster(name, environment)
-    if isinstance(values, str):
-        print(f"notice: the secret {name} {values}; going on without it", flush=True)
-        return
-    for variable, value in values.items():
-        environment[variable] = _as_file(value) if isinstance(value, dict) else str(value)
+        found = _from_aws(name) if name.startswith("arn:") else _from_taskcluster(name, environment)
+        if isinstance(found, str):
+            print(f"notice: the secret {name} {found}; going on without it", flush=True)
+            continue
+        for variable, value in found.items():
+            environment[variable] = _as_file(value) if isinstance(value, dict) else str(value)
 
 
 def _from_taskcluster(name: str, environment: Mapping[str, str]) -> dict[str, object] | str:
