@@ -16,7 +16,7 @@ from translations_taskgraph.launchers.protocol import Ended, Job, Waiting, task_
 from translations_taskgraph.protocol.layout import WORK, Layout
 from translations_taskgraph.protocol.manifest import ARTIFACTS, LOG
 from translations_taskgraph.runner import worker
-from translations_taskgraph.runner.watching.processes import is_alive
+from translations_taskgraph.runner.watching.processes import is_alive, try_signal
 
 _RUN_MARK = "TRANSLATIONS_RUN"
 _KILLED_FROM_OUTSIDE = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGHUP, -signal.SIGINT)
@@ -70,7 +70,7 @@ class ProcessLauncher:
         # Until it is reaped, the process keeps its group's number from being used again.
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)
         del self._processes[job.folder]
-        _signal(-process.pid, signal.SIGKILL)
+        try_signal(-process.pid, signal.SIGKILL)
         if status := process.wait():
             _clear_up(job)
             if share.gpus:
@@ -91,7 +91,7 @@ class ProcessLauncher:
 
     def stop(self, job: Job, now: bool = False) -> None:
         if process := self._processes.get(job.folder):
-            _signal(process.pid, signal.SIGKILL if now else signal.SIGTERM)
+            try_signal(process.pid, signal.SIGKILL if now else signal.SIGTERM)
         elif now:
             _kill_survivors(job)
 
@@ -110,11 +110,6 @@ def _variables(job: Job, share: Share) -> dict[str, str]:
         "TMPDIR": str(job.folder / WORK),
         _RUN_MARK: str(job.folder),
     }
-
-
-def _signal(pid: int, number: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.kill(pid, number)
 
 
 def _processes_of(job: Job) -> list[int]:
@@ -137,7 +132,7 @@ def _leads_session(pid: int) -> bool:
 def _kill_survivors(job: Job) -> list[int]:
     survivors = _processes_of(job)
     for pid in survivors:
-        _signal(pid, signal.SIGKILL)
+        try_signal(pid, signal.SIGKILL)
     return survivors
 
 

@@ -57,7 +57,7 @@ class SageMakerService:
             )
         self.poll_seconds = site.poll_seconds
         self.max_jobs = site.max_jobs
-        self._layout = layout
+        self._store = FolderStore(layout, "")
         self._environment = dict(environment)
         self._site = site
         self._jobs = TrainingJobs(site.region)
@@ -112,9 +112,9 @@ class SageMakerService:
         """The size of all that earlier tasks hand to this one. None if it fetches its own data."""
         if not (spec := spec_of(job.definition)) or spec.paths or not spec.sources():
             return None
-        store, tasks = FolderStore(self._layout, ""), spec.tasks_read()
         with suppress(Damaged, FileNotFoundError):
-            return sum(file.size for task in tasks for file in store.manifest(task).files.values())
+            manifests = map(self._store.manifest, spec.tasks_read())
+            return sum(file.size for each in manifests for file in each.files.values())
         return None
 
     def _wait_after(self, job: Job, kind: str, message: str) -> float | None:
@@ -127,13 +127,12 @@ class SageMakerService:
         """Upload the user's files, and any input that was computed outside SageMaker."""
         for name, path in spec.paths.items():
             self._bucket.file(spec.recipe.files[name]).upload_once(Path(path))
-        store = FolderStore(self._layout, "")
         for task_id in spec.tasks_read():
             remote = self._bucket.result(task_id)
             if (remote / MANIFEST).size() is None:
                 with suppress(Damaged, FileNotFoundError):  # The task will say what it lacks.
-                    published = store.published(task_id)
-                    files = store.manifest(task_id).files
+                    published = self._store.published(task_id)
+                    files = self._store.manifest(task_id).files
                     for name in files:
                         file = bring(published.parent, name)
                         if file.exists() or name not in spare_files(files):

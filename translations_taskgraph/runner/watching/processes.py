@@ -46,7 +46,11 @@ def descendants() -> dict[int, int]:
     return found
 
 
+def try_signal(pid: int, number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.kill(pid, number)
+
+
 def kill_descendants() -> None:
     for pid in descendants():
-        with suppress(ProcessLookupError, PermissionError):
-            os.kill(pid, signal.SIGKILL)
+        try_signal(pid, signal.SIGKILL)
