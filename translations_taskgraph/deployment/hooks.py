@@ -31,15 +31,12 @@ class ActionHook(NamedTuple):
 
 ACTION_HOOKS = [
     ActionHook("pr-action", UNTRUSTED_LEVEL, "generic"),
-    *(
-        ActionHook(tasks_for, level, permission)
-        for tasks_for, level in (
-            ("pr-action", BRANCH_LEVEL),
-            ("action", BRANCH_LEVEL),
-            ("action", DEFAULT_BRANCH_LEVEL),
-        )
-        for permission in ("generic", "train")
-    ),
+    ActionHook("pr-action", BRANCH_LEVEL, "generic"),
+    ActionHook("pr-action", BRANCH_LEVEL, "train"),
+    ActionHook("action", BRANCH_LEVEL, "generic"),
+    ActionHook("action", BRANCH_LEVEL, "train"),
+    ActionHook("action", DEFAULT_BRANCH_LEVEL, "generic"),
+    ActionHook("action", DEFAULT_BRANCH_LEVEL, "train"),
 ]
 
 
