@@ -9,10 +9,7 @@ import pytest
 
 from tests.judging.texts import answered, said, spoiled, write
 from translations_taskgraph import ConfigError, compare
-from translations_taskgraph.runs.judging.results import with_margin
 from translations_taskgraph.stages.data.sources import demo
-from translations_taskgraph.stages.judging import bootstrap, measurements
-from translations_taskgraph.stages.judging.measurements import Measurement
 
 SOURCES, REFERENCES = map(list, zip(*demo.part("test"), strict=True))
 ON_FILES = {"test": ["text.[LANG]"], "src": "de", "trg": "en"}
@@ -142,12 +139,3 @@ def test_bad_input_is_named(other, options, words):
     Path("latin.txt").write_bytes("Grüße\n".encode("latin-1") * 200)
     with pytest.raises(ConfigError, match=words):
         compare("base.txt", other, **ON_FILES | options)
-
-
-@pytest.mark.parametrize("score", [45.346, 45.34496, 45.254])
-def test_a_score_reads_as_it_does_in_a_run_that_stored_it(score, monkeypatch, capsys):
-    measured = {"chrf": Measurement(score, 44.004, 46.296, "", [score], [0.0] * len(SOURCES))}
-    monkeypatch.setattr(bootstrap, "measure", lambda *_: measured)
-    stored = measurements.figures(measured)
-    shown = with_margin(stored["chrf"], *stored["intervals"]["chrf"])
-    assert shown in said(capsys, "compare", "base.txt", "good.txt", *OPTIONS).out

@@ -160,6 +160,4 @@ def deciding_metric(scored: Container[str]) -> str:
 
 
 def with_margin(score: float, low: float, high: float) -> str:
-    """A run stores two decimals. Starting from those, `train` and `compare` show one figure."""
-    score, low, high = (round(figure, 2) for figure in (score, low, high))
     return f"{score:.1f} ±{(high - low) / 2:.1f}"

@@ -245,8 +245,8 @@ def _test_sets(
 
 def _scores(output: _Output) -> Iterator[Score]:
     for metric, each in output.measured.items():
-        figures = each.score, each.low, each.high
-        yield Score(output.system, output.test.name, metric, *figures, each.signature)
+        score, low, high = (round(figure, 4) for figure in (each.score, each.low, each.high))
+        yield Score(output.system, output.test.name, metric, score, low, high, each.signature)
 
 
 def _differences(base: _Output, other: _Output) -> Iterator[Difference]:
