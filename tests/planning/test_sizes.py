@@ -41,6 +41,8 @@ def lines_of(result, stage):
         ("windows.de", TEXT.replace("\n", "\r\n").encode("utf-8-sig")),
         ("mac.de", TEXT.replace("\n", "\r").encode()),
         ("wide.de", TEXT.encode("utf-16")),
+        ("unmarked.de", TEXT.encode("utf-16-le")),
+        ("wider.de", TEXT.encode("utf-32")),
         ("a.de.gz", gzip.compress(TEXT.encode())),
         ("misnamed.de", lzma.compress(TEXT.encode())),
         ("a.de.bz2", bz2.compress(TEXT.encode(), 1)),

@@ -1,17 +1,19 @@
 """Tell a dataset's size cheaply: from the start of a local file, or from a download's length."""
 
 import bz2
-import codecs
 import gzip
 import lzma
 import re
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
+
+from msgspec import Struct
+
+from translations_taskgraph.config.encoding import encoding_of
 
 LINE_BYTES = 100
 """The length of a sentence wherever it is not known, and that for which rates are stated."""
@@ -30,8 +32,7 @@ _RECORDS = {
 }
 
 
-@dataclass(frozen=True)
-class Count:
+class Count(Struct, frozen=True):
     lines: float
     line_bytes: float
     is_whole: bool
@@ -43,7 +44,8 @@ def count_file(path: Path) -> Count | None:
     try:
         with _opened(path) as (name, stream, share_read):
             marker, sides = _record_of(name)
-            text = _narrowed(stream.read(SAMPLE_BYTES))
+            sample = stream.read(SAMPLE_BYTES)
+            text = sample.decode(encoding_of(sample), "replace").encode()
             is_whole = not stream.read(1)
             share = 1 if is_whole else share_read()
     except Exception:  # Each way of packing has errors of its own, and zstandard may be absent.
@@ -52,11 +54,6 @@ def count_file(path: Path) -> Count | None:
     if marker == b"\n":
         lines = (lines or text.count(b"\r")) + (is_whole and text[-1:] not in b"\r\n")
     return Count(lines / share, len(text) / lines / sides, is_whole) if lines else None
-
-
-def _narrowed(text: bytes) -> bytes:
-    is_wide = text.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return text.decode("utf-16", "replace").encode() if is_wide else text
 
 
 @contextmanager
