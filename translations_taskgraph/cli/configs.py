@@ -1,5 +1,6 @@
 """The commands that read a config and run nothing."""
 
+import gc
 from argparse import Namespace
 from typing import Any
 
@@ -37,9 +38,11 @@ def plan(arguments: Namespace) -> int:
         from translations_taskgraph.cli.views.plan_picture import check_name, write_picture
 
         check_name(arguments.graph)
+    gc.set_threshold(500_000)  # A graph is many objects, which all live until the command ends.
     result = planning.plan(
         arguments.config, gpu_types=arguments.gpu_types, **run_options(arguments)
     )
+    gc.freeze()  # So Python need not search them for garbage when it exits, either.
     if arguments.graph:
         if isinstance(result, SweepPlan):
             raise ConfigError.of("--graph draws one experiment; choose one, with --set matrix=null")

@@ -414,9 +414,5 @@ class Settings(Section, frozen=True, kw_only=True):
     release: Annotated[Release | None, doc("What a model must reach to be shipped.")] = None
     publish: Annotated[Publish | None, doc("Where the model goes in SageMaker.")] = None
 
-    @property
-    def reuses_nothing(self) -> bool:
-        return self.fresh or self.trial
-
 
 AnyConfig = TypeVar("AnyConfig", bound=Settings)

@@ -4,6 +4,8 @@ A graph follows from its config alone, so these are only those that the config s
 more: see `planning/estimates/data.py`.
 """
 
+from functools import cached_property
+
 from translations_taskgraph.config.model import Settings
 from translations_taskgraph.config.sources.names import parse_dataset, threshold_key
 from translations_taskgraph.config.stages import Unit
@@ -29,7 +31,11 @@ class Sizes:
         self._pairs, self._mono_lines = ASSUMED[config.experiment.preset]
         self._local_lines = local_lines
         self._stated = {threshold_key(name): n for name, n in config.estimates.lines.items()}
-        self._training = {name: self._training_set(name) for name in config.datasets.train}
+
+    @cached_property
+    def _training(self) -> dict[str, float]:
+        names = self._datasets.train
+        return {name: self._of(name, self._pairs / len(names)) for name in names}
 
     def lines(self, unit: Unit, dataset: str | None = None, is_mono: bool = False) -> float:
         """The lines of a corpus, or of `dataset` if the unit is `set-line`."""
@@ -48,9 +54,6 @@ class Sizes:
         if self._local_lines is not None and parse_dataset(name).source.names_paths:
             assumed = self._local_lines
         return self._stated.get(threshold_key(name), assumed)
-
-    def _training_set(self, name: str) -> float:
-        return self._of(name, self._pairs / len(self._datasets.train))
 
     def _mono(self, side: str) -> float:
         caps = getattr(self._experiment, f"mono_max_sentences_{side}")

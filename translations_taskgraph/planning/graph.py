@@ -3,10 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from graphlib import TopologicalSorter
 from typing import Any
 
+from msgspec import Struct
 from taskgraph.generator import TaskGraphGenerator
 from taskgraph.parameters import Parameters
 from taskgraph.util.time import value_of
@@ -17,8 +18,7 @@ from translations_taskgraph.target_tasks import targets
 from translations_taskgraph.transforms.routes import IndexPaths
 
 
-@dataclass(frozen=True)
-class Node:
+class Node(Struct, frozen=True):
     spec: Spec
     # The other fields are the task's attributes of these names.
     pool: str
@@ -89,7 +89,7 @@ def build_graph(parameters: Mapping[str, Any], root: str) -> Graph:
 def _node(task: Any) -> Node:
     spec = spec_of(task.task)
     assert spec
-    return Node(spec, **{each.name: task.attributes[each.name] for each in fields(Node)[1:]})
+    return Node(spec, *(task.attributes[name] for name in Node.__struct_fields__[1:]))
 
 
 @contextmanager

@@ -51,6 +51,8 @@ def own_changes(old: Spec, new: Spec) -> list[str]:
 
 def with_side(text: str, spec: Spec, src: str) -> str:
     """Cache keys leave the side out of a monolingual setting's name, but users edit it by that."""
+    if "*" not in text:
+        return text
     side = "src" if spec.recipe.languages == [src] else "trg"
     for name in MONO_KEY_NAMES.values():
         text = text.replace(name.format("*"), name.format(side))

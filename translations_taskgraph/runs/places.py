@@ -1,14 +1,15 @@
 """What a command asks of the place where a run is, and how that place is opened."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 
 from translations_taskgraph.config.loading import Config
 from translations_taskgraph.config.places import TASKCLUSTER, place_named
 from translations_taskgraph.config.problems import ConfigError, Problem
-from translations_taskgraph.launchers.rehearsal import Rehearsal
 from translations_taskgraph.parameters import for_config, from_site
 from translations_taskgraph.planning.graph import build_graph
 from translations_taskgraph.planning.plan import Plan
@@ -16,7 +17,10 @@ from translations_taskgraph.queue.home import Home
 from translations_taskgraph.runner.services import Services
 from translations_taskgraph.runs.decision import ROOT, base_parameters
 from translations_taskgraph.runs.request import RunRequest
-from translations_taskgraph.runs.state import OnProgress, Run
+
+if TYPE_CHECKING:  # A fresh plan needs neither.
+    from translations_taskgraph.launchers.rehearsal import Rehearsal
+    from translations_taskgraph.runs.state import OnProgress, Run
 
 
 class Place(Protocol):

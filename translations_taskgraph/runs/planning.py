@@ -17,7 +17,6 @@ from translations_taskgraph.planning.plan import OnGpuType, Plan, PlannedTask, f
 from translations_taskgraph.planning.sweeps import SweepPlan
 from translations_taskgraph.queue.home import Home
 from translations_taskgraph.runs.decision import ROOT
-from translations_taskgraph.runs.finding import run_ids
 from translations_taskgraph.runs.places import (
     may_have_runs,
     open_place,
@@ -49,7 +48,7 @@ def prepare(
     choices = {
         "target-stage": target_stage,
         "start-stage": start_stage,
-        "previous_group_ids": [] if fresh or trial else run_ids(on, _listed(previous_groups)),
+        "previous_group_ids": [] if fresh or trial else _run_ids(on, _listed(previous_groups)),
         "force": _listed(force),
         "fresh": fresh,
         "upgrade": upgrade,
@@ -64,6 +63,12 @@ def prepare(
     if loaded.is_sweep:
         return sweep_request(loaded.configs, on, revision)
     return request_for(loaded.configs[0], on, revision)
+
+
+def _run_ids(on: str, names: list[str]) -> list[str]:
+    from translations_taskgraph.runs.finding import run_ids  # Slow to import.
+
+    return run_ids(on, names)
 
 
 def _written(configs: Configs) -> list[Written]:

@@ -5,6 +5,7 @@ directions give it the same key. Its files are named by language, so no reader s
 """
 
 import re
+from functools import cache
 
 from translations_taskgraph.config.languages import Language
 from translations_taskgraph.config.loading import Config
@@ -18,11 +19,15 @@ def _pair(config: Config) -> tuple[Language, Language]:
 def imports_either_way(config: Config, dataset: Dataset) -> bool:
     """An augmentation treats the source apart. Labels may not tell two variants of one language
     apart, as `por` does not for `pt` and `pt_br`, and then the order decides."""
-    src, trg = _pair(config)
     names = dataset.source.by_language
     is_labelled = bool(names and re.fullmatch(names, dataset.name))
-    are_variants = not set(src.long_codes).isdisjoint(trg.long_codes)
-    return is_labelled and not dataset.augmentation and not are_variants
+    pair = config.experiment.src, config.experiment.trg
+    return is_labelled and not dataset.augmentation and not _are_variants(*pair)
+
+
+@cache
+def _are_variants(src: str, trg: str) -> bool:
+    return not set(Language.parse(src).long_codes).isdisjoint(Language.parse(trg).long_codes)
 
 
 def cleans_either_way(config: Config) -> bool:

@@ -39,6 +39,7 @@ def choose_pool(config: Any, tasks: Drafts) -> Iterator[Draft]:
     training = config_of(config.params)
     classes, types = training.taskcluster.worker_classes, training.taskcluster.gpu_types
     place = place_named(config.params["run_on"])
+    is_check = config.params["target_tasks_method"] == CHECKS_AND_PIPELINE
     for task in tasks:
         gpu_type = place.pool_gpu(types.get(task.declared.stage, types.get("default", "")))
         machine = machine_for(task.declared.worker, training.experiment.preset, gpu_type)
@@ -52,7 +53,7 @@ def choose_pool(config: Any, tasks: Drafts) -> Iterator[Draft]:
         if machine == "cpu" and task.disk_gb > MACHINES[machine].disk_gb - _SYSTEM_GB:
             machine = "cpu-large"
         pool = pool_name(machine, classes.get(task.declared.stage, classes["default"]))
-        if config.params["target_tasks_method"] == CHECKS_AND_PIPELINE:
+        if is_check:
             pool = CHECK_POOL
         task.attributes |= {"pool": pool, "gpus": MACHINES[split_pool(pool)[0]].gpus}
         yield task
@@ -62,6 +63,9 @@ def write_spec(config: Any, tasks: Drafts) -> Iterator[tuple[Draft, Spec]]:
     training = config_of(config.params)
     is_tracked = training.wandb_publication and not STAGES[training.target_stage].untracked_target
     reverse = [training.experiment.trg, training.experiment.src]
+    index_root = _index_of(config).root
+    kept_trainings = config.params.get("kept_trainings", {})
+    extensions = config.params.get("extensions", {})
     for task in tasks:
         labels = task.attributes["reverse_labels"]
         spec = Spec(
@@ -82,18 +86,20 @@ def write_spec(config: Any, tasks: Drafts) -> Iterator[tuple[Draft, Spec]]:
             always=task.declared.always,
             fresh=training.fresh,
             forced=task.attributes["forced"],
-            index_root=IndexPaths(config.graph_config["trust-domain"], config.params["level"]).root,
+            index_root=index_root,
             reverse=Reverse(pair=reverse, labels=labels) if labels else None,
             tracking=FUNCTIONS[task.declared.run].tracking if is_tracked else None,
         )
-        if kept := config.params.get("kept_trainings", {}).get(task.label):
+        if kept := kept_trainings.get(task.label):
             spec = spec.resuming(msgspec.convert(kept, Spec))
-        if extension := config.params.get("extensions", {}).get(task.label):
+        if extension := extensions.get(task.label):
             spec = msgspec.structs.replace(spec, extends=msgspec.convert(extension, Extension))
         yield task, spec
 
 
 def describe(config: Any, tasks: Iterable[tuple[Draft, Spec]]) -> Iterator[Description]:
+    index, place = _index_of(config), config.params["run_on"]
+    lifetime = {} if place_named(place).is_hosted else EMBEDDED_LIFETIME
     for task, spec in tasks:
         yield {
             "label": spec.label,
@@ -102,7 +108,7 @@ def describe(config: Any, tasks: Iterable[tuple[Draft, Spec]]) -> Iterator[Descr
             "dependencies": {
                 label: label for each in ("edges", "after") for label in task.attributes[each]
             },
-            "routes": _routes(spec, task.attributes["pool"], config),
+            "routes": _routes(spec, task.attributes["pool"], index, place),
             "extra": {
                 EXTRA: msgspec.to_builtins(spec),
                 "index": {"data": {"salt": spec.keys.salt}},
@@ -119,13 +125,16 @@ def describe(config: Any, tasks: Iterable[tuple[Draft, Spec]]) -> Iterator[Descr
                     {"name": "public", "path": "/builds/worker/artifacts", "type": "directory"}
                 ],
             },
-        } | ({} if place_named(config.params["run_on"]).is_hosted else EMBEDDED_LIFETIME)
+        } | lifetime
 
 
-def _routes(spec: Spec, pool: str, config: Any) -> list[str]:
-    index = IndexPaths(config.graph_config["trust-domain"], config.params["level"])
+def _index_of(config: Any) -> IndexPaths:
+    return IndexPaths(config.graph_config["trust-domain"], config.params["level"])
+
+
+def _routes(spec: Spec, pool: str, index: IndexPaths, place: str) -> list[str]:
     if spec.recipe.trial_lines:
-        return [f"index.{path}" for path in index.of_trial(spec, config.params["run_on"], pool)]
+        return [f"index.{path}" for path in index.of_trial(spec, place, pool)]
     paths = [
         index.of_key(spec.keys.key),
         index.of_stage(spec),
@@ -139,12 +148,13 @@ def _routes(spec: Spec, pool: str, config: Any) -> list[str]:
 
 def cut_reused_edges(config: Any, tasks: Descriptions) -> Iterator[Description]:
     """The optimizer replaces no task that has a live dependency. `edges` keeps the originals."""
+    reused, kept = config.params["existing_tasks"], config.params.get("kept_trainings", {})
     for task in tasks:
-        if task["label"] in config.params["existing_tasks"]:
+        if task["label"] in reused:
             task["dependencies"] = {}
-        elif task["label"] in config.params.get("kept_trainings", {}):
+        elif task["label"] in kept:
             task["dependencies"] = {label: label for label in task["attributes"]["gates"]}
-        elif any(label in config.params["existing_tasks"] for label in task["attributes"]["edges"]):
+        elif any(label in reused for label in task["attributes"]["edges"]):
             # A reused task waits for nothing, so what follows it waits for its gates itself.
             task["dependencies"] |= {label: label for label in task["attributes"]["gates"]}
         yield task

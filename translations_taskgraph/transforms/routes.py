@@ -1,10 +1,17 @@
 """Where the index lists a finished task. Each trust level has a namespace of its own."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 from translations_taskgraph.config.pools import split_pool
 from translations_taskgraph.protocol.keys import digest
 from translations_taskgraph.protocol.spec import PARTS, Spec
+
+
+@lru_cache(maxsize=1 << 15)
+def _short(*names: str) -> str:
+    """A plan asks for each label's path several times."""
+    return digest(*names)[:32]
 
 
 @dataclass(frozen=True)
@@ -25,11 +32,11 @@ class IndexPaths:
 
     def of_label(self, label: str, experiment: str = "") -> str:
         """The latest task with this label, which a plan compares with to say what changed."""
-        return f"{self.root}.label.{digest(experiment, label)[:32]}"
+        return f"{self.root}.label.{_short(experiment, label)}"
 
     def of_experiment(self, name: str, src: str, trg: str) -> str:
         """The entry whose data lists the experiment's runs."""
-        return f"{self.root}.experiment.{digest(name, src, trg)[:32]}"
+        return f"{self.root}.experiment.{_short(name, src, trg)}"
 
     def of_stage(self, spec: Spec) -> str:
         """The latest task of this stage, whose time stands in for those with new labels."""

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import msgspec
@@ -34,8 +33,7 @@ MONO_KEY_NAMES = {
 }
 
 
-@dataclass(frozen=True)
-class Variant:
+class Variant(msgspec.Struct, frozen=True):
     """One of the tasks that a declaration fans out to."""
 
     slug: str = ""
@@ -43,13 +41,13 @@ class Variant:
     """The parts of the label before and after the languages."""
     language: str | None = None
     """The one language of monolingual work."""
-    axes: dict[str, Any] = field(default_factory=dict)
+    axes: dict[str, Any] = msgspec.field(default_factory=dict)
     """Attributes. An input comes from the producers that agree on every axis that both have."""
-    values: dict[str, Any] = field(default_factory=dict)
+    values: dict[str, Any] = msgspec.field(default_factory=dict)
     """What `each.<field>` gives."""
-    key_names: dict[str, str] = field(default_factory=dict)
+    key_names: dict[str, str] = msgspec.field(default_factory=dict)
     """The frozen name of a field in cache keys. `values.SHOWN` has the words that users see."""
-    locations: list[str] = field(default_factory=list)
+    locations: list[str] = msgspec.field(default_factory=list)
     """Files and folders that the task's settings name."""
 
     def __mul__(self, other: "Variant") -> "Variant":
@@ -117,7 +115,7 @@ def _parallel_sets(config: Config, *list_names: str) -> Iterator[Variant]:
             slug=slugs[name],
             axes={"dataset": name},
             values={
-                "source": asdict(dataset),
+                "source": dataset.as_data,
                 "either-way": imports_either_way(config, dataset),
                 "list": [each for each in lists if name in lists[each]],
                 "scored": cut_offs.get(name) or (ranks_all and not _trusted(config, name)),
@@ -165,7 +163,7 @@ def _mono_sets(config: Config) -> Iterator[Variant]:
                 slug=slugs[name],
                 axes={"dataset": name},
                 values={
-                    "source": asdict(dataset),
+                    "source": dataset.as_data,
                     "min-doc-score": min_score if dataset.source.rates_documents else None,
                     "scorer": experiment.monocleaner.scorer if threshold else None,
                     "trusted": _trusted(config, name),

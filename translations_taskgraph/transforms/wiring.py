@@ -13,7 +13,7 @@ from translations_taskgraph.transforms.declaration import as_list
 from translations_taskgraph.transforms.draft import Draft, Drafts, sequence
 
 Attributes = Mapping[str, Any]
-_AXES = ("side", "member", "chunk", "outside")
+_AXES = {"side", "member", "chunk", "outside"}
 
 
 class Producers:
@@ -33,15 +33,10 @@ class Producers:
     def of(self, role: str, axes: Attributes) -> list[str]:
         by_dataset = self._by_role[role]
         datasets = (axes["dataset"], None) if "dataset" in axes else by_dataset
-        return [
-            label
-            for dataset in datasets
-            for label in by_dataset.get(dataset, [])
-            if all(self._agree(label, axis, axes) for axis in _AXES)
-        ]
-
-    def _agree(self, label: str, axis: str, axes: Attributes) -> bool:
-        return axis not in axes or bool(self.attributes[label].get(axis, axes[axis]) == axes[axis])
+        labels = [label for dataset in datasets for label in by_dataset.get(dataset, [])]
+        for axis in _AXES & axes.keys():
+            labels = [x for x in labels if self.attributes[x].get(axis, axes[axis]) == axes[axis]]
+        return labels
 
     def with_ancestors(self, labels: Iterable[str]) -> set[str]:
         ancestors, waiting = set(), list(labels)
@@ -77,6 +72,7 @@ class Producers:
 
 def wire(config: Any, tasks: Drafts) -> Iterator[Draft]:
     producers, forced = Producers(), config_of(config.params).force
+    salts, reused = config.params["salts"], config.params["reused_results"]
     for label, dependency in config.kind_dependencies_tasks.items():
         producers.add(label, dependency.attributes)
     for task in tasks:
@@ -93,14 +89,14 @@ def wire(config: Any, tasks: Drafts) -> Iterator[Draft]:
             name: [producers.source(label, name not in declared.unkeyed) for label in labels]
             for name, labels in inputs.items()
         }
-        keys = derive_keys(task.recipe, task.chunking, task.sources, config.params["salts"])
+        keys = derive_keys(task.recipe, task.chunking, task.sources, salts)
         task.keys = keys
         task.attributes = variant.axes | {
             "stage": declared.stage,
             "variant": "-".join(filter(None, (variant.slug, variant.language, variant.suffix))),
             "key": keys.key,
             # What is built on a reused task is keyed by what that task really is.
-            "result": config.params["reused_results"].get(task.label, keys.result),
+            "result": reused.get(task.label, keys.result),
             "provides": task.provides,
             "replaces": task.replaces,
             "edges": sorted({label for labels in inputs.values() for label in labels}),
@@ -117,7 +113,7 @@ def wire(config: Any, tasks: Drafts) -> Iterator[Draft]:
         behind = (producers.attributes[label]["gates"] for label in task.attributes["edges"])
         task.attributes["gates"] = sorted({*task.attributes["after"], *chain(*behind)})
         task.attributes["reverse_labels"] = _reverse_labels(task, producers)
-        parts = [_part(task, n, config.params) for n in range(1, task.parts + 1) if task.parts > 1]
+        parts = [_part(task, n, salts) for n in range(1, task.parts + 1) if task.parts > 1]
         for each in (*parts, task):
             producers.add(each.label, each.attributes)
         if parts:
@@ -134,13 +130,13 @@ def _reverse_labels(task: Draft, producers: Producers) -> dict[str, str]:
     return labels if all(labels.values()) else {}
 
 
-def _part(whole: Draft, number: int, parameters: Mapping[str, Any]) -> Draft:
+def _part(whole: Draft, number: int, salts: Mapping[str, str]) -> Draft:
     """A task that does a part of the work of `whole`, which keeps its label and its keys."""
     part, suffix = copy(whole), f"{number}/{whole.parts}"
     part.label, part.parts, part.sources = f"{whole.label}-{suffix}", 1, dict(whole.sources)
     part.arguments = whole.arguments | {PART: [number, whole.parts]}
     part.chunking = {"chunk": number, "count": whole.parts}
-    part.keys = derive_keys(part.recipe, part.chunking, part.sources, parameters["salts"])
+    part.keys = derive_keys(part.recipe, part.chunking, part.sources, salts)
     part.attributes = whole.attributes | {
         "variant": f"{whole.attributes['variant']}-{suffix}".lstrip("-"),
         "chunk": number,

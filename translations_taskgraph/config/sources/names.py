@@ -3,7 +3,7 @@
 import hashlib
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache, cached_property
 
 from translations_taskgraph.config.problems import nearest, show, suggest
@@ -34,6 +34,10 @@ class Dataset:
 
     def __str__(self) -> str:
         return "_".join(filter(None, (self.importer, self._marker, self.name)))
+
+    @cached_property
+    def as_data(self) -> dict[str, str | None]:
+        return asdict(self)
 
     @property
     def source(self) -> Source:
@@ -81,6 +85,7 @@ def current_name(name: str) -> str:
     return name[: match.start(1)] + OLDER_AUGMENTATIONS[match[1]] + name[match.end(1) :]
 
 
+@cache
 def threshold_key(name: str) -> str:
     return re.sub(r"[./:\[\]@]", "_", name)
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from math import inf
 from pathlib import Path
 
+from msgspec import Struct
+
 from translations_taskgraph.config.loading import Config
 from translations_taskgraph.config.site.model import Estimates
 from translations_taskgraph.config.sizes import ASSUMED, HELD_OUT_LINES
@@ -40,8 +42,7 @@ class DatasetSize:
     """Of a monolingual set."""
 
 
-@dataclass(frozen=True)
-class Text:
+class Text(Struct, frozen=True):
     """An amount of text: the likeliest number of lines, and the fewest and the most."""
 
     lines: float = 0
@@ -51,11 +52,11 @@ class Text:
 
     @classmethod
     def joined(cls, texts: Iterable["Text"]) -> "Text":
-        parts = list(texts)
-        if not (lines := sum(each.lines for each in parts)):
-            return cls()
-        length = sum(each.lines * each.line_bytes for each in parts) / lines
-        return cls(lines, sum(t.low for t in parts), sum(t.high for t in parts), length)
+        lines = low = high = size = 0.0
+        for each in texts:
+            lines, low, high = lines + each.lines, low + each.low, high + each.high
+            size += each.lines * each.line_bytes
+        return cls(lines, low, high, size / lines) if lines else cls()
 
     def kept(self, share: float) -> "Text":
         """What a filter leaves. It may drop nothing, or twice as much as is expected."""

@@ -2,11 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
 from math import exp, expm1, hypot, log
 from typing import Any
 
-from msgspec import structs
+from msgspec import Struct
+from msgspec.structs import replace
 
 from translations_taskgraph.config.loading import Config
 from translations_taskgraph.config.places import place_named
@@ -37,8 +37,7 @@ _MOST_RESTARTS = 5
 """A task that cannot resume is given up after about this many pre-emptions."""
 
 
-@dataclass(frozen=True)
-class Duration:
+class Duration(Struct, frozen=True):
     hours: float = 0
     low: float = 0
     high: float = 0
@@ -53,7 +52,7 @@ class Duration:
     lines: float = 0
     cores: int = 1
     """How many it keeps busy."""
-    tokens: Tokens = field(default_factory=Tokens)
+    tokens: Tokens = Tokens()
 
 
 class Estimator:
@@ -64,6 +63,9 @@ class Estimator:
         self._vocabulary = config.experiment.spm_vocab_size
         self._measurements: dict[str, list[Measurement]] = defaultdict(list)
         self._parameters: dict[str, float] = {}
+        place = place_named(graph.run_on)
+        is_cluster = place.shares_files and not place.is_this_machine
+        self._worker_start = _JOB_START if is_cluster else _MACHINE_START
 
     def calibrate(self, labels: Iterable[str]) -> None:
         """Learn from the last tasks like these."""
@@ -110,10 +112,11 @@ class Estimator:
                 return self._parameters.get(source.label) or None
         return None
 
-    def duration(self, spec: Spec, pool: str, here: Worker | None = None) -> Duration:
-        text = self._data.read_by(spec)
+    def duration(self, spec: Spec, pool: str, text: Text, here: Worker | None) -> Duration:
         job = self._job(spec, pool, text, here)
-        calm = disturbed = self._undisturbed(job, text, self._start_seconds(here))
+        calm = disturbed = self._undisturbed(
+            job, text, _PROCESS_START if here else self._worker_start
+        )
         if (hours := self._site.estimates.hours.get(spec.stage)) is not None:
             calm = disturbed = _from_site(job, hours, calm)
         elif not here:
@@ -121,11 +124,6 @@ class Estimator:
         own = disturbed if split_pool(pool)[1] == "spot" else calm
         tokens = Tokens.of(job, text)
         return replace(own, on_spot=disturbed.hours, on_standard=calm.hours, tokens=tokens)
-
-    def _start_seconds(self, here: Worker | None) -> float:
-        place = place_named(self._graph.run_on)
-        is_cluster = place.shares_files and not place.is_this_machine
-        return _PROCESS_START if here else _JOB_START if is_cluster else _MACHINE_START
 
     def _undisturbed(self, job: Job, text: Text, worker_start: float) -> Duration:
         measured = correction(job, self._measurements[job.spec.stage])
@@ -136,18 +134,19 @@ class Estimator:
             return (start + each * job.amount(size, stall * (by.stall or 1))) / 3600
 
         likely = hours()
-        sizes = (text.low / text.lines, text.high / text.lines) if text.lines else (1, 1)
+        fewest, most = (text.low / text.lines, text.high / text.lines) if text.lines else (1, 1)
         rate = _MEASURED_RATE if measured else _REPORTED_RATE if job.speed.source else _GUESSED_RATE
         stall = _MEASURED_STALL if by.stall else _GUESSED_STALL
-        # The doubts are independent, so their logarithms add as the sides of a right angle do.
-        below, above = (
-            exp(hypot(log(rate), log(hours(size=size) / likely), log(hours(stall=end) / likely)))
-            for size, end in zip(sizes, (1 / stall, stall), strict=True)
-        )
+
+        def doubt(size: float, end: float) -> float:
+            """The doubts are independent, so their logarithms add as a right angle's sides do."""
+            by_stall = log(hours(stall=end) / likely) if job.is_training else 0
+            return exp(hypot(log(rate), log(hours(size=size) / likely), by_stall))
+
         return Duration(
             likely,
-            likely / below,
-            likely * above,
+            likely / doubt(fewest, 1 / stall),
+            likely * doubt(most, stall),
             "measured" if measured else "assumed",
             by.source or RATE_SOURCES.get(job.speed.source, GUESS),
             lines=job.lines,
@@ -157,7 +156,7 @@ class Estimator:
     def _preempted(self, duration: Duration, spec: Spec) -> Duration:
         """Each pre-emption costs a new start, and the work since the last checkpoint."""
         gap = self._site.estimates.hours_between_preemptions
-        lost = (self._start_seconds(None) + self._site.checkpoint_seconds / 2) / 3600
+        lost = (self._worker_start + self._site.checkpoint_seconds / 2) / 3600
 
         def longer(hours: float) -> float:
             anew = min(gap * expm1(min(hours / gap, _MOST_RESTARTS)), hours * (1 + _MOST_RESTARTS))
@@ -173,6 +172,6 @@ def _from_site(job: Job, hours: float, expected: Duration) -> Duration:
     if PARTS in job.spec.inputs and expected.hours < hours:
         return expected
     if job.spec.extends:
-        whole = replace(job, spec=structs.replace(job.spec, extends=None))
+        whole = replace(job, spec=replace(job.spec, extends=None))
         hours *= min(1, job.amount() / whole.amount())
     return replace(expected, hours=hours, low=hours, high=hours, basis="site", source=_SITE)

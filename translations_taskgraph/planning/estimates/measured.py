@@ -2,8 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
 from statistics import fmean
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from translations_taskgraph.config.pools import split_pool
 from translations_taskgraph.config.stages import STAGES
@@ -22,8 +24,7 @@ a trial's, unless its steady work was timed apart, or was `_DOMINANT` times its 
 _DOMINANT = 5
 
 
-@dataclass(frozen=True)
-class Measurement:
+class Measurement(Struct, frozen=True):
     job: Job
     amount: float
     """The updates of a training, or else the lines."""
@@ -46,8 +47,7 @@ class Measurement:
         return ratio if self.stalled or ratio > 1 else None
 
 
-@dataclass(frozen=True)
-class Correction:
+class Correction(Struct, frozen=True):
     """What to multiply a stage's stated start, work and time to stall by."""
 
     start: float = 1
@@ -61,7 +61,8 @@ def correction(job: Job, measurements: Iterable[Measurement]) -> Correction | No
 
     Those with a model of the same size count first, and among them a real run's before a trial's.
     """
-    alike = [each for each in measurements if each.job.speed is job.speed]
+    if not (alike := [each for each in measurements if each.job.speed is job.speed]):
+        return None
     ranked: dict[tuple[bool, bool], list[tuple[float, float]]] = defaultdict(list)
     for each in alike:
         if ratios := _ratios(job, each):

@@ -1,6 +1,6 @@
 """The tokens that a task will send to a server and get back, and their price."""
 
-from dataclasses import dataclass
+from msgspec import Struct
 
 from translations_taskgraph.config.outside_models import TEXT
 from translations_taskgraph.planning.estimates.data import Text
@@ -13,8 +13,7 @@ _DOUBT = 1.5
 """How many times more or fewer tokens a line may well take. A model that reasons takes far more."""
 
 
-@dataclass(frozen=True)
-class Tokens:
+class Tokens(Struct, frozen=True):
     count: int = 0
     usd: float = 0
     low: float = 0

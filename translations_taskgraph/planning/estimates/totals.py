@@ -53,14 +53,15 @@ class Forecast:
         self.graph, self._site = graph, site
         self.here = _this_machine(graph)
         self.data = Data(config, site.estimates, graph, resolution, history)
-        running = [label for label in graph.nodes if resolution.runs(label)]
+        running = {n: resolution.choices[n].spec for n in graph.nodes if resolution.runs(n)}
+        texts = {label: self.data.read_by(spec) for label, spec in running.items()}
         estimator = Estimator(config, site, graph, history, self.data)
         estimator.calibrate(running)
 
         def on(machine: Worker | None) -> dict[str, Duration]:
             return {
-                n: estimator.duration(resolution.choices[n].spec, graph.nodes[n].pool, machine)
-                for n in running
+                label: estimator.duration(spec, graph.nodes[label].pool, texts[label], machine)
+                for label, spec in running.items()
             }
 
         self._in_place = on(self.here)
@@ -74,13 +75,14 @@ class Forecast:
         """A run waits for the tasks that it has `shared` with another, but pays for none."""
         nodes = self.graph.nodes
         own = [(nodes[n], each) for n, each in self.durations.items() if n not in shared]
+        pools = {node.pool: split_pool(node.pool) for node, _ in own}
 
         def cost(figure: Figure, worker_class: str = "") -> float:
-            return sum(
-                figure(each) * self.price(pool_name(machine, worker_class or own_class))
-                for node, each in own
-                for machine, own_class in [split_pool(node.pool)]
-            )
+            prices = {
+                pool: self.price(pool_name(machine, worker_class or own_class))
+                for pool, (machine, own_class) in pools.items()
+            }
+            return sum(figure(each) * prices[node.pool] for node, each in own)
 
         likely, low, high = _RANGE
         tokens = sum(each.tokens.usd for _, each in own)

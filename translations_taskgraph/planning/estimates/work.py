@@ -1,10 +1,12 @@
 """How long a task's work takes at the rates in `config/stages.yml`."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
 from functools import cached_property
 from math import inf, sqrt
 from typing import Any
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from translations_taskgraph.config.marian.options import implied
 from translations_taskgraph.config.marian.owned import PER_UPDATE
@@ -13,7 +15,7 @@ from translations_taskgraph.planning.estimates.counting import LINE_BYTES
 from translations_taskgraph.protocol.spec import PARTS, Spec
 from translations_taskgraph.stages.marian.options import CPU_BATCH_WORDS
 from translations_taskgraph.stages.modelling.budgets import PATIENCE, limits_of
-from translations_taskgraph.stages.modelling.curriculum import parse_amount
+from translations_taskgraph.stages.modelling.feed.curriculum import parse_amount
 
 Options = Mapping[str, Any]
 
@@ -34,16 +36,14 @@ _LEARNING_LINES = 500e6
 """The size of the corpus for which a stage's record states what it `learns`."""
 
 
-@dataclass(frozen=True)
-class Worker:
+class Worker(Struct, frozen=True):
     cores: int
     gpus: int
     gpu_speed: float = 1
     """Of each GPU, as a multiple of a V100's."""
 
 
-@dataclass(frozen=True)
-class Job:
+class Job(Struct, frozen=True, dict=True):
     """A task, with all that its time depends on."""
 
     spec: Spec

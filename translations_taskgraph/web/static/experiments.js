@@ -44,7 +44,7 @@ function row({ name, src, trg, runs }) {
 function openById() {
   const input = h("input", {
     placeholder: "Open a run by its id", "aria-label": "Open a run by its id", required: true,
-    pattern: "\\s*[\\w\\-]{22}\\s*", title: "The 22 characters of a task group's id",
+    pattern: "\\s*[\\w\\-]{22}\\s*", title: "The 22 characters of a run's id",
   });
   const onsubmit = (event) => {
     event.preventDefault();
