@@ -9,10 +9,13 @@ from taskgraph.loader.transform import loader as load_tasks
 from translations_taskgraph.config.places import place_named
 from translations_taskgraph.target_tasks import CHECKS, CHECKS_AND_PIPELINE
 
-TRANSFORMS = [
+DRAFTING = [
     "translations_taskgraph.transforms.fan_out",
     "translations_taskgraph.transforms.settings",
     "translations_taskgraph.transforms.wiring",
+]
+OUTLINING = ["translations_taskgraph.transforms.payload:outline"]
+DEFINING = [
     "translations_taskgraph.transforms.payload",
     "taskgraph.transforms.task",
     "translations_taskgraph.transforms.retries",
@@ -27,7 +30,8 @@ def loader(
     kind: str, path: str, config: dict[str, Any], parameters: Any, loaded_tasks: Any
 ) -> Iterator[Any]:
     is_hosted = place_named(parameters["run_on"]).is_hosted
-    config["transforms"] = TRANSFORMS + (ON_TASKCLUSTER if is_hosted else [])
+    defining = DEFINING + (ON_TASKCLUSTER if is_hosted else [])
+    config["transforms"] = DRAFTING + (OUTLINING if parameters.get("outline") else defining)
     if "declarations" not in config:
         raise ValueError("the kinds are ordered while they are verified; leave out --no-verify")
     return iter(list(config["declarations"]))

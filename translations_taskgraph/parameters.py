@@ -42,6 +42,8 @@ class TrainingParameters(Schema, rename=None, kw_only=True):  # type: ignore[mis
     extensions: dict[str, Any] = {}  # noqa: RUF012
     # Each model on the Hub as the config writes it, and with the commit that planning found.
     revisions: dict[str, str] = {}  # noqa: RUF012
+    # Set while a plan builds a graph whose tasks end at their specs, and can never be created.
+    outline: bool = False
     # The run whose config was edited in the dashboard, which the plan's reasons compare with.
     edited_run: str = ""
     # In a sweep's action on the embedded queue: the `local_files` of each of its experiments.

@@ -23,6 +23,8 @@ from tests.graph.building import (
 )
 from tests.support import REPOSITORY, assert_fits
 from translations_taskgraph.config.stages import STAGES, TOOLS
+from translations_taskgraph.planning.graph import build_graph
+from translations_taskgraph.runs.decision import ROOT
 
 
 def reads(graph, label, name):
@@ -126,3 +128,12 @@ def test_taskgraph_builds_the_graph_with_its_own_command():
     result = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["export-de-en"]["attributes"]["stage"] == "export"
+
+
+@pytest.mark.parametrize(
+    ("edits", "run_on"),
+    [({}, "local"), (GIVEN, "taskcluster"), ({TEACHER: HUB}, "slurm"), ({"trial": True}, "local")],
+)
+def test_an_outline_is_the_graph_of_the_whole_definitions(edits, run_on):
+    given = parameters(edits, PRODUCTION, run_on=run_on)
+    assert build_graph(given, str(ROOT), outline=True) == build_graph(given, str(ROOT))

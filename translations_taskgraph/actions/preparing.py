@@ -44,7 +44,7 @@ def plan_run(
     run = for_config({**parameters, **from_site(site)}, config, parameters["local_files"])
     run["target_tasks_method"] = method
     run["config_defaults"] = defaults_of(run["training_config"])
-    graph, run_id = build_graph(run, root), os.environ.get("TASK_ID", "")
+    graph, run_id = build_graph(run, root, outline=True), os.environ.get("TASK_ID", "")
     if services and method == "train" and not create.testing:
         groups = related_groups(services, run_id)
         sharing = Sharing.among(services, groups[1 : groups.index(run_id)])

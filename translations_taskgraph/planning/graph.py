@@ -61,8 +61,9 @@ class Graph:
         return [label for label, node in self.nodes.items() if node.spec.stage in wanted]
 
 
-def build_graph(parameters: Mapping[str, Any], root: str) -> Graph:
-    generator = TaskGraphGenerator(root, Parameters(**parameters))
+def build_graph(parameters: Mapping[str, Any], root: str, outline: bool = False) -> Graph:
+    """With `outline`, taskgraph neither writes nor checks the definitions, which is quicker."""
+    generator = TaskGraphGenerator(root, Parameters(**{**parameters, "outline": outline}))
     with serial_taskgraph():
         tasks = generator.full_task_set.tasks
     tasks = {label: task for label, task in tasks.items() if "stage" in task.attributes}
@@ -87,7 +88,7 @@ def build_graph(parameters: Mapping[str, Any], root: str) -> Graph:
 
 
 def _node(task: Any) -> Node:
-    spec = spec_of(task.task)
+    spec = task.attributes.get("spec") or spec_of(task.task)
     assert spec
     return Node(spec, *(task.attributes[name] for name in Node.__struct_fields__[1:]))
 

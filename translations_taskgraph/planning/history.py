@@ -9,7 +9,7 @@ from datetime import datetime
 from translations_taskgraph.config.stages import STAGES, stage_of, stages_making
 from translations_taskgraph.planning.uploads import was_uploaded
 from translations_taskgraph.protocol.spec import Spec, spec_of
-from translations_taskgraph.runner.services import Json, Missing, Services, in_parallel, output_name
+from translations_taskgraph.runner.services import Json, Missing, Services, output_name
 from translations_taskgraph.runner.stores.base import damage_path
 from translations_taskgraph.stages.marian.names import CHECKPOINT
 
@@ -138,8 +138,8 @@ class History:
         Only a longer training reads a model's checkpoint, so that counts only with `whole`.
         """
         task_ids = list(task_ids)
-        new = sorted(set(task_ids).difference(self._lacks))
-        self._lacks.update(zip(new, in_parallel(self._lacking, new), strict=True))
+        if self.services and (new := sorted(set(task_ids).difference(self._lacks))):
+            self._lacks.update(zip(new, self.services.ask_each(self._lacking, new), strict=True))
         paths = {damage_path(index_root, task_id): task_id for task_id in task_ids}
         for path, entry in self.entries(paths).items():
             self._lacks[paths[path]][entry["data"]["name"]] = f"a whole {entry['data']['name']}"

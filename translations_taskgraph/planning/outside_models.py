@@ -56,7 +56,7 @@ def with_revisions(
             report(_path(key), f"{show(written)} could not be looked up: {error}; {advice}")
     if not revisions:
         return graph
-    return build_graph({**graph.parameters, "revisions": revisions}, graph.root)
+    return build_graph({**graph.parameters, "revisions": revisions}, graph.root, outline=True)
 
 
 def _earlier(config: Config, graph: Graph, history: History) -> Iterator[dict[str, str]]:

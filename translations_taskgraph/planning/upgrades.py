@@ -184,7 +184,8 @@ class _Keeper:
         parameters = for_config(current, validate(data, folder=None), recorded["local_files"])
         parameters["revisions"] = recorded.get("revisions", {})
         if (identity := _identity(parameters)) not in self._nodes_by_config:
-            self._nodes_by_config[identity] = build_graph(parameters, self._graph.root).nodes
+            graph = build_graph(parameters, self._graph.root, outline=True)
+            self._nodes_by_config[identity] = graph.nodes
         return self._nodes_by_config[identity]
 
     def _can_resume(self, task: Earlier) -> bool:

@@ -1,12 +1,12 @@
 """The embedded queue's services, for the command that hosts the queue."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from translations_taskgraph.protocol.manifest import MANIFEST
 from translations_taskgraph.queue.database import QueueError
 from translations_taskgraph.queue.server import EmbeddedQueue
-from translations_taskgraph.runner.services import PUBLIC, Json, Services
+from translations_taskgraph.runner.services import PUBLIC, Item, Json, Result, Services
 
 
 class EmbeddedServices(Services):
@@ -17,6 +17,14 @@ class EmbeddedServices(Services):
     def __init__(self, server: EmbeddedQueue) -> None:
         super().__init__(server.client_options())
         self._tasks, self._artifacts = server.queue, server.artifacts
+        self._index = server.queue.index
+
+    def ask_each(self, question: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Nothing waits for a network here, so threads would only slow each other down."""
+        return list(map(question, items))
+
+    def indexed(self, paths: Iterable[str]) -> dict[str, Json]:
+        return {each["namespace"]: each for each in self._index.find_all(paths)}
 
     def definitions(self, task_ids: Iterable[str]) -> dict[str, Json]:
         return {each: self._tasks.definition(each) for each in self._tasks.existing([*task_ids])}

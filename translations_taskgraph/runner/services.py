@@ -79,6 +79,10 @@ class Services:
         self.queue = client(taskcluster.Queue, self.options)
         self.index = client(taskcluster.Index, self.options)
 
+    def ask_each(self, question: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+        """Ask about many tasks' manifests or lists of artifacts, each of which takes a request."""
+        return in_parallel(question, items)
+
     def definitions(self, task_ids: Iterable[str]) -> dict[str, Json]:
         """Unknown ids are left out, here and in the other look-ups of many."""
         found = self._batched(self.queue.tasks, "taskIds", task_ids, "tasks")

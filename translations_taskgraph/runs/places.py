@@ -102,7 +102,7 @@ def request_for(config: Config, on: str, revision: str | None) -> RunRequest:
             f"--revision needs --on {TASKCLUSTER.name}; here the installed code runs"
         )
     parameters = for_config(site_parameters(on), config)
-    return RunRequest(config, parameters, build_graph(parameters, str(ROOT)))
+    return RunRequest(config, parameters, build_graph(parameters, str(ROOT), outline=True))
 
 
 def site_parameters(on: str) -> dict[str, Any]:

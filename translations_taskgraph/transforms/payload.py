@@ -99,7 +99,7 @@ def write_spec(config: Any, tasks: Drafts) -> Iterator[tuple[Draft, Spec]]:
 
 def describe(config: Any, tasks: Iterable[tuple[Draft, Spec]]) -> Iterator[Description]:
     index, place = _index_of(config), config.params["run_on"]
-    lifetime = {} if place_named(place).is_hosted else EMBEDDED_LIFETIME
+    lifetime = _lifetime(config)
     for task, spec in tasks:
         yield {
             "label": spec.label,
@@ -126,6 +126,10 @@ def describe(config: Any, tasks: Iterable[tuple[Draft, Spec]]) -> Iterator[Descr
                 ],
             },
         } | lifetime
+
+
+def _lifetime(config: Any) -> dict[str, str]:
+    return {} if place_named(config.params["run_on"]).is_hosted else EMBEDDED_LIFETIME
 
 
 def _index_of(config: Any) -> IndexPaths:
@@ -160,4 +164,17 @@ def cut_reused_edges(config: Any, tasks: Descriptions) -> Iterator[Description]:
         yield task
 
 
+def outline_of(config: Any, tasks: Iterable[tuple[Draft, Spec]]) -> Iterator[Description]:
+    """Of a task's definition, a plan reads only the spec and the deadline."""
+    deadline = _lifetime(config).get("deadline-after") or config.graph_config["task-deadline-after"]
+    for task, spec in tasks:
+        yield {
+            "label": spec.label,
+            "description": "",
+            "attributes": task.attributes | {"spec": spec},
+            "task": {"deadline": {"relative-datestamp": deadline}},
+        }
+
+
 transforms = sequence(choose_pool, write_spec, describe, cut_reused_edges)
+outline = sequence(choose_pool, write_spec, outline_of)

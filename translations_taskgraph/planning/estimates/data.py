@@ -20,7 +20,7 @@ from translations_taskgraph.planning.history import Earlier, History
 from translations_taskgraph.planning.reuse import Resolution
 from translations_taskgraph.protocol.manifest import Manifest
 from translations_taskgraph.protocol.spec import Spec
-from translations_taskgraph.runner.services import Missing, in_parallel
+from translations_taskgraph.runner.services import Missing
 
 ASSUMED_SIZE = "assumed"
 # How many times larger or smaller than a size the truth may well be.
@@ -70,13 +70,15 @@ class Text(Struct, frozen=True):
 
 
 def manifests_of(tasks: Mapping[str, Earlier], history: History) -> dict[str, Manifest]:
+    if not (services := history.services):
+        return {}
+
     def read(task: Earlier) -> Manifest | None:
-        assert history.services
         with suppress(Missing):
-            return history.services.manifest(task.task_id)
+            return services.manifest(task.task_id)
         return None
 
-    found = zip(tasks, in_parallel(read, list(tasks.values())), strict=True)
+    found = zip(tasks, services.ask_each(read, tasks.values()), strict=True)
     return {name: manifest for name, manifest in found if manifest}
 
 
