@@ -19,7 +19,8 @@ from typing import NamedTuple
 
 import yaml
 
-REPEATS = 7
+REPEATS, QUICK_REPEATS = 5, 21
+"""A command of under a second varies by a third from run to run, so it is repeated more."""
 GROWTH = 10
 REUSABLE_TASKS = 1400
 TASKS_PER_DATASET = 4
@@ -38,6 +39,15 @@ def measure(command: list[str]) -> Usage:
     assert status == 0, command
     elapsed = time.perf_counter() - started
     return Usage(elapsed, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def in_turn(commands: list[list[str]], repeats: int) -> list[Usage]:
+    """Run the commands one after another, again and again, and give each one's medians."""
+    rounds = [list(map(measure, commands)) for _ in range(repeats)]
+    return [
+        Usage(*map(statistics.median, zip(*runs, strict=True)))
+        for runs in zip(*rounds, strict=True)
+    ]
 
 
 def with_more_datasets(config: Path, counts: dict[str, int], target: Path) -> Path:
@@ -88,11 +98,8 @@ def main(config: Path) -> None:
             [*plan, str(finished)],
         ]
         measure(commands[-1])  # This compiles the bytecode.
-        rounds = [list(map(measure, commands)) for _ in range(REPEATS)]
-    peer, small, large, fresh, reusing = (
-        Usage(*map(statistics.median, zip(*runs, strict=True)))
-        for runs in zip(*rounds, strict=True)
-    )
+        peer, small = in_turn(commands[:2], QUICK_REPEATS)
+        large, fresh, reusing = in_turn(commands[2:], REPEATS)
     compare("plan", small, "import", peer)
     compare(f"{GROWTH} times the datasets", large, "plan", small)
     print(f"{GROWTH} times the datasets {large.megabytes:.0f} MB, plan {small.megabytes:.0f} MB")

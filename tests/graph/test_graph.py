@@ -132,7 +132,7 @@ def test_taskgraph_builds_the_graph_with_its_own_command():
 
 @pytest.mark.parametrize(
     ("edits", "run_on"),
-    [({}, "local"), (GIVEN, "taskcluster"), ({TEACHER: HUB}, "slurm"), ({"trial": True}, "local")],
+    [({}, "local"), (GIVEN, "taskcluster"), ({BACKWARD: HUB}, "slurm"), ({"trial": True}, "local")],
 )
 def test_an_outline_is_the_graph_of_the_whole_definitions(edits, run_on):
     given = parameters(edits, PRODUCTION, run_on=run_on)
