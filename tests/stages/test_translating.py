@@ -49,14 +49,12 @@ def test_an_empty_chunk_needs_no_model(tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("decoder", DECODERS)
 def test_a_stopped_translation_resumes_to_the_same_bytes(toys, tmp_path, decoder):
-    inputs = {"chunks": chunks(tmp_path, de=[s for s, _ in pairs(1200)]), "models": toys.teacher}
+    # The first batches are slow, so that Marian's second thread does not start late and crash it.
+    lines = ["rot " * 600] * 20 + [source for source, _ in pairs(1180)]
+    inputs = {"chunks": chunks(tmp_path, de=lines), "models": toys.teacher}
     options = {"beam-size": 2, "mini-batch": 4, "maxi-batch": 5}
     whole, first = make_context(tmp_path, inputs, cpus=2), make_context(tmp_path, inputs)
-    try:
-        translate_chunk(whole, chunk=1, options=options, decoder=decoder)
-    except Transient:  # The task runner would try again too.
-        whole = make_context(tmp_path, inputs, cpus=2)
-        translate_chunk(whole, chunk=1, options=options, decoder=decoder)
+    translate_chunk(whole, chunk=1, options=options, decoder=decoder)
 
     first.monitor.progress = lambda fields: fields["done"] > 100 and first.stopping.set()
     with pytest.raises(Stopped):
@@ -133,6 +131,7 @@ def test_failures_are_told_apart(status, error, kind):
     assert type(failure("train", status, [error], [])) is kind
 
 
-def test_a_crash_of_the_decoder_is_tried_again():
-    errors = ["Segmentation fault", "De-allocated child 946 const of 1030 +"]
-    assert isinstance(failure("decode", -6, errors, []), Transient)
+@pytest.mark.parametrize("command", ["decode", "score"])
+@pytest.mark.parametrize("errors", [["Segmentation fault"], ["De-allocated child 9 reshape"], []])
+def test_a_crash_of_threads_that_share_a_graph_is_tried_again(command, errors):
+    assert isinstance(failure(command, -6, errors, ["Loaded model config"]), Transient)

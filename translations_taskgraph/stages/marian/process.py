@@ -26,6 +26,9 @@ _LOADED = "[memory] Reserving"
 """Marian logs this as it puts a model on a device, which is the end of its start-up."""
 _MEMORY = re.compile(r"out of memory|bad_alloc|ALLOC_FAILED|Failed to allocate memory", re.I)
 _GPU = re.compile(r"(CUDA|Curand|Cublas|Cusparse|NCCL) error", re.I)
+_SHARED_GRAPH = re.compile(r"Segmentation fault|De-allocated child")
+"""A thread that decodes or scores picks its graph by the number of its first batch. On a busy
+machine one can start late and pick another's graph. Marian then crashes, at times in silence."""
 _SETTINGS = re.compile(
     r"option|--[a-z]|unknown|unsupported|not supported|bad conversion|invalid|shape|mismatch"
     r"|scheduling|stoi|stod|stof|stoul|not a number|must (be|have)|graph was reloaded",
@@ -155,11 +158,10 @@ def failure(command: str, status: int, errors: list[str], tail: list[str]) -> Ex
         return GpuLost(message)
     if os.strerror(errno.ENOSPC) in reason:
         return OSError(errno.ENOSPC, message)
+    if command != "train" and status < 0 and (not errors or _SHARED_GRAPH.search(reason)):
+        return Transient(message)
     if errors and _SETTINGS.search(reason):
         return BadInput(f"{message}. Check marian-args, and any pretrained model")
-    if command == "decode" and "Segmentation fault" in reason:
-        # On several threads Marian's decoder crashes now and then, on text that it otherwise takes.
-        return Transient(message)
     return RuntimeError(f"{message} (exit status {status})")
 
 
