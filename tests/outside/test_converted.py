@@ -2,8 +2,10 @@
 
 import json
 import subprocess
+from functools import partial
 from pathlib import Path
 
+import ctranslate2
 import pytest
 
 from tests.stages.harness import as_input, corpus_folder, make_context
@@ -24,9 +26,18 @@ TEXTS = {
     "ru": ["Поезд уходит в 6.", "Доброе утро, мой друг!"],
 }
 DIRECTIONS = [("en", "de"), ("en", "ru"), ("de", "en")]
-OPTIONS = {"beam-size": 2, "normalize": 1, "max-length": 200, "max-length-factor": 3}
+# When it normalizes, CTranslate2 stops once any two candidates have ended. A tiny model's
+# runners-up can both end before its right answer.
+OPTIONS = {"beam-size": 2, "normalize": 0, "max-length": 200, "max-length-factor": 3}
 OPTIONS |= {"mini-batch": 1, "mini-batch-words": 0}
 each_family = pytest.mark.parametrize("family", ["nllb", "m2m", "mbart", "madlad", "opus"])
+
+
+@pytest.fixture(autouse=True)
+def exact_sums(monkeypatch):
+    """Some processors' 8-bit sums are too rough for so small a model. test_runs.py uses them."""
+    exact = partial(ctranslate2.Translator, compute_type="float32")
+    monkeypatch.setattr(ctranslate2, "Translator", exact)
 
 
 @pytest.fixture(scope="module")

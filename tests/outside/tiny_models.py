@@ -114,9 +114,27 @@ def padded(rows, filler):
     return torch.tensor([row + [filler] * (width - len(row)) for row in rows])
 
 
+def trained(family, config, batch):
+    """So small a model can get stuck, on one processor and not on another. It then starts again."""
+    for seed in range(1, 11):
+        torch.manual_seed(seed)
+        model = transformers.AutoModelForSeq2SeqLM.from_config(config)
+        optimizer = torch.optim.Adam(model.parameters(), 0.005)
+        for _ in range(500):
+            result, labels = model(**batch), batch["labels"]
+            chances = result.logits.softmax(-1).gather(-1, labels.clamp(min=0)[..., None])
+            if chances[labels >= 0].min() > 0.95:
+                return model
+            optimizer.zero_grad()
+            result.loss.backward()
+            if family is opus:  # Marian starts the decoder with zeros, which <pad> stands for.
+                model.get_input_embeddings().weight.grad[config.pad_token_id] = 0
+            optimizer.step()
+    sys.exit(f"No {family.__name__} model has learned its sentences.")
+
+
 torch.set_num_threads(1)
 for family in (nllb, m2m, mbart, madlad, opus):
-    torch.manual_seed(1)
     (folder := root / family.__name__).mkdir()
     tokenizer, config, encode = family(folder)
     tokenizer.save_pretrained(folder)
@@ -132,17 +150,7 @@ for family in (nllb, m2m, mbart, madlad, opus):
     batch["decoder_input_ids"] = padded(shifted, config.pad_token_id)
     if family in (nllb, m2m, mbart):  # The target's language is given, and cannot be learned.
         batch["labels"][:, 0] = -100
-    model = transformers.AutoModelForSeq2SeqLM.from_config(config)
-    optimizer = torch.optim.Adam(model.parameters(), 0.005)
-    for _ in range(1000):
-        optimizer.zero_grad()
-        (result := model(**batch)).loss.backward()
-        if family is opus:  # Marian starts the decoder with zeros, which <pad> stands for.
-            model.get_input_embeddings().weight.grad[config.pad_token_id] = 0
-        optimizer.step()
-        chances = result.logits.softmax(-1).gather(-1, batch["labels"].clamp(min=0)[..., None])
-        if chances[batch["labels"] >= 0].min() > 0.8:
-            break
+    model = trained(family, config, batch)
     model.save_pretrained(folder)
     convert(folder, root / f"{family.__name__}-converted")
     known = {"tokens": [tokenizer.convert_ids_to_tokens(row["input_ids"]) for row in rows]}
