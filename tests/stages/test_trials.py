@@ -1,6 +1,7 @@
 """What the stages do differently in a trial."""
 
 import json
+from itertools import chain
 
 import pytest
 
@@ -10,6 +11,7 @@ from translations_taskgraph.stages.context import BadInput
 from translations_taskgraph.stages.data import chunking, continuation, importing
 from translations_taskgraph.stages.delivery.archiving import archive
 from translations_taskgraph.stages.judging.gate import check_teacher
+from translations_taskgraph.stages.marian.decoder import MarianDecoder
 from translations_taskgraph.stages.text.blocks import BLOCK_LINES
 
 
@@ -20,13 +22,35 @@ def files(tmp_path, **texts):
 
 
 @pytest.mark.parametrize("wanted", [10, BLOCK_LINES, BLOCK_LINES + 7, 10 * BLOCK_LINES])
-def test_an_import_takes_the_first_lines_that_are_not_blank(tmp_path, wanted):
+def test_an_import_draws_pairs_that_are_not_blank_from_beyond_the_first(tmp_path, wanted):
     pairs = [(f"Satz {n}" if n % 7 else "", f"句子 {n}") for n in range(2 * BLOCK_LINES)]
     given = files(tmp_path, de=[de for de, _ in pairs], en=[en for _, en in pairs])
     context = make_context(tmp_path, local_files=given, trial_lines=wanted)
     importing.import_parallel(context, {"importer": "file", "name": "a.[LANG]"})
-    assert rows_of(context.out) == [pair for pair in pairs if pair[0]][:wanted]
-    assert context.report["lines_out"] == len(rows_of(context.out))
+    drawn, whole = rows_of(context.out), {pair for pair in pairs if pair[0]}
+    assert context.report["lines_out"] == len(whole.intersection(drawn)) == min(wanted, len(whole))
+    assert 0.2 < len(set(drawn).intersection(pairs[BLOCK_LINES:])) / len(drawn) < 0.8
+
+
+def test_an_import_reads_no_further_than_its_pool(tmp_path, monkeypatch):
+    monkeypatch.setattr(importing, "TRIAL_POOL", 20)
+    given = files(tmp_path, de=range(500), en=range(500))
+    context = make_context(tmp_path, local_files=given, trial_lines=10)
+    importing.import_parallel(context, {"importer": "file", "name": "a.[LANG]"})
+    assert 10 <= max(int(de) for de, _ in rows_of(context.out)) < 30
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [{}, {"type": "s2s", "dim-rnn": 32}])
+def test_a_trials_teacher_writes_until_its_length_is_used_up(toys, tmp_path, shape):
+    def pieces(trial_lines):
+        teacher = toys.train(shape | {"after": "60u"}, toys.context(trial_lines=trial_lines)).out
+        options = {"beam-size": 2, "max-length-factor": 5, "no-spm-decode": True}
+        decoder = MarianDecoder(make_context(tmp_path), [as_input(teacher)], ["de", "en"], options)
+        (line,) = chain.from_iterable(decoder.translate(["hund katze maus"]))
+        return len(line.split())
+
+    assert pieces(None) < 10 and pieces(10) >= 20
 
 
 def test_a_finished_corpus_and_its_alignments_are_cut_alike(tmp_path):

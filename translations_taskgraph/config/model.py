@@ -368,7 +368,7 @@ class Release(Section, frozen=True, kw_only=True):
 
 class TrialSize(Section, frozen=True, kw_only=True):
     lines: Annotated[
-        int, Meta(ge=10, le=10**6), doc("The lines that a trial reads of each dataset.")
+        int, Meta(ge=10, le=10**6), doc("The lines that a trial takes of each dataset.")
     ] = 5000
     updates: Annotated[
         int, Meta(ge=2, le=10**5), doc("The updates that each of its trainings makes.")

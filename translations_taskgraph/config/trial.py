@@ -15,7 +15,7 @@ MOST_CHUNKS = 2
 """Two tasks show that work is split and joined. More would only pay for more start-ups."""
 _REPORTS = 10
 _LENGTH_FACTOR = 1.25
-"""A model of a few updates never ends a sentence. This holds it to a trained model's lengths."""
+"""A trial's teachers and backward model never end a sentence. This gives them real lengths."""
 _DECODING = {"train-teacher": "decoding_teacher", "train-backwards": "decoding_backward"}
 
 

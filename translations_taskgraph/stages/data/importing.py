@@ -1,8 +1,9 @@
 """Bring a dataset in from its source, as a corpus that every later stage can trust."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import compress
+from itertools import compress, islice
 from pkgutil import resolve_name
+from random import Random
 from typing import Any
 
 from translations_taskgraph.config.sources.names import Dataset
@@ -12,6 +13,10 @@ from translations_taskgraph.stages.data.batches import Batch, ImportRequest
 from translations_taskgraph.stages.data.formats.text import single_lines
 from translations_taskgraph.stages.text.blocks import create_blocks, encode, output_paths
 from translations_taskgraph.stages.text.funnel import Funnel
+
+TRIAL_POOL = 500_000
+"""A trial draws from this many more lines than it takes. Many sets are sorted, so their very first
+lines are unlike the rest, and rates taken on those would mislead a plan."""
 
 
 def import_parallel(context: Context, source: Mapping[str, Any]) -> None:
@@ -42,11 +47,11 @@ def import_mono(
 
 
 def _read(context: Context, request: ImportRequest) -> Iterator[Batch]:
-    """The source's sentences, each on one line, and none blank. A trial takes the first few."""
+    """The source's sentences, each on one line, and none blank. A trial takes a few."""
     read = resolve_name(f"{sources.__name__}.{request.dataset.source.reader}")
     batches = read(context, request)
     if context.trial_lines:
-        batches = _first_lines(batches, context.trial_lines, request.funnel)
+        batches = _trial_sample(batches, context.trial_lines, request.funnel)
     for batch in batches:
         if context.stopping.is_set():
             raise Stopped
@@ -58,14 +63,14 @@ def _read(context: Context, request: ImportRequest) -> Iterator[Batch]:
         yield columns
 
 
-def _first_lines(batches: Iterable[Batch], lines: int, funnel: Funnel) -> Iterator[Batch]:
-    """Lines that are dropped do not count, so a batch is handed on in pieces that still fit."""
-    for batch in batches:
-        while batch[0] and (room := lines - funnel.lines_out) > 0:
-            yield [column[:room] for column in batch]
-            batch = [column[room:] for column in batch]
-        if funnel.lines_out >= lines:
-            return
+def _trial_sample(batches: Iterable[Batch], lines: int, funnel: Funnel) -> Iterator[Batch]:
+    """Lines that are dropped do not count, so more are drawn until there are enough."""
+    rows = (row for batch in batches for row in zip(*batch, strict=True))
+    pool = list(islice(rows, lines + TRIAL_POOL))
+    Random(0).shuffle(pool)
+    drawn = iter(pool)
+    while some := list(islice(drawn, lines - funnel.lines_out)):
+        yield list(zip(*some, strict=True))
 
 
 def _write(context: Context, batches: Iterable[Batch]) -> None:

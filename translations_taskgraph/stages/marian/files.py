@@ -16,6 +16,8 @@ from translations_taskgraph.stages.marian.names import model_name, vocab_name
 SETTINGS_ITEM = "special:model.yml"
 START = "start.json"
 """This file says whether a training starts from an imported model's weights or continues it."""
+_OUTPUT_BIASES = {"decoder_ff_logit_out_b", "decoder_ff_logit_l2_b"}
+"""Those of a transformer and of a recurrent model."""
 
 
 def model_file(model: Input) -> Path:
@@ -44,3 +46,13 @@ def model_settings(model: Path) -> dict[str, Any]:
         raise BadInput(f"{model.name} is not a whole Marian model: {error}") from error
     settings: dict[str, Any] = yaml.safe_load(text.rstrip(b"\0").decode())
     return settings
+
+
+def forbid_ending(model: Path) -> None:
+    """Rewrite a model so that it writes as many pieces as it may, whatever it has learnt."""
+    with np.load(model) as items:
+        weights = dict(items)
+    for name in weights.keys() & _OUTPUT_BIASES:
+        weights[name][0, 0] = -100  # The first piece of a vocabulary ends a sentence.
+    model.unlink()  # A checkpoint may link to the same bytes.
+    np.savez(model, **weights)

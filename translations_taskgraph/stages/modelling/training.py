@@ -14,6 +14,7 @@ from translations_taskgraph.config.marian.owned import VOCABS
 from translations_taskgraph.stages.context import BadInput, Context, Input
 from translations_taskgraph.stages.marian.files import (
     START,
+    forbid_ending,
     is_joint,
     model_file,
     model_settings,
@@ -47,6 +48,7 @@ def train_backward(context: Context, metric: str, options: Options) -> None:
     training = _Training(context, [context.trg, context.src], context.input("vocab"), options)
     training.add(ORIGINAL, context.input("corpus"))
     training.run("training-backward", ONE_PHASE, metric, *_start(context))
+    _lengthen_in_trial(context, metric)
 
 
 def train_teacher(
@@ -69,6 +71,7 @@ def train_teacher(
     if backtranslated and any("backtranslated" in phase["mix"] for phase in curriculum):
         add("backtranslated", backtranslated)
     training.run("training-teacher", curriculum, metric, *_start(context))
+    _lengthen_in_trial(context, metric)
 
 
 def train_student(
@@ -97,6 +100,12 @@ def finetune_student(
     training = _Training(context, context.languages, student, options, modifiers)
     training.add(ORIGINAL, context.input("corpus"), context.input("alignments"), guide=True)
     training.run("training-student-finetuned", curriculum, metric, student, "init")
+
+
+def _lengthen_in_trial(context: Context, metric: str) -> None:
+    """After a few updates a model may write a word or two, and later stages would seem fast."""
+    if context.trial_lines:
+        forbid_ending(context.out / model_name(metric))
 
 
 def _start(context: Context) -> tuple[Input | None, str]:
