@@ -28,7 +28,8 @@ def test_an_import_draws_pairs_that_are_not_blank_from_beyond_the_first(tmp_path
     context = make_context(tmp_path, local_files=given, trial_lines=wanted)
     importing.import_parallel(context, {"importer": "file", "name": "a.[LANG]"})
     drawn, whole = rows_of(context.out), {pair for pair in pairs if pair[0]}
-    assert context.report["lines_out"] == len(whole.intersection(drawn)) == min(wanted, len(whole))
+    assert context.report["lines_out"] == len(drawn) == min(wanted, len(whole))
+    assert len(whole.intersection(drawn)) == len(drawn)
     assert 0.2 < len(set(drawn).intersection(pairs[BLOCK_LINES:])) / len(drawn) < 0.8
 
 
